@@ -60,7 +60,12 @@ func (l Location) match(ctx context.Context) ([]Entry, error) {
 		return nil, fmt.Errorf("the braces in %s make more than the limit of %d alternatives", l.Shown, maxAlternatives)
 	}
 	view := &globView{ctx: ctx, base: base, seen: map[string]Info{}}
-	names, err := doublestar.Glob(view, pattern, doublestar.WithFailOnIOErrors())
+	// Not doublestar.Glob: with braces, it may write its matches over folders that it has yet to visit.
+	var names []string
+	err := doublestar.GlobWalk(view, pattern, func(name string, _ fs.DirEntry) error {
+		names = append(names, name)
+		return nil
+	}, doublestar.WithFailOnIOErrors())
 	if err != nil {
 		return nil, err
 	}

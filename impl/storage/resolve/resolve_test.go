@@ -188,6 +188,23 @@ func TestGlob(t *testing.T) {
 	assert.Equal(t, "hdfs:///a1", got)
 }
 
+func TestBracesAfterAWildcardMissNoFile(t *testing.T) {
+	for folders := 1; folders < 10; folders++ {
+		var files []string
+		for i := range folders {
+			for _, name := range []string{"a.x", "a.y", "b.x", "b.y"} {
+				files = append(files, "logs/"+strings.Repeat("h", 1+i)+"/"+name)
+			}
+		}
+		workIn(t, files...)
+		for _, pattern := range []string{"logs/*/{a,b}.{x,y}", "logs/{*/a.*,*/b.*}"} {
+			got, err := glob(t, resolver(false), pattern)
+			require.NoError(t, err)
+			assert.Equal(t, strings.Join(files, " "), got, pattern)
+		}
+	}
+}
+
 func TestWalkStopsAtALoop(t *testing.T) {
 	workIn(t, "in/sub/file")
 	require.NoError(t, os.Symlink("..", "in/sub/up"))
