@@ -116,6 +116,9 @@ func ParseOptions(args []string) (*Options, error) {
 			return nil, fmt.Errorf("-%s is required", name)
 		}
 	}
+	if slices.ContainsFunc(o.values["input"], func(path string) bool { return strings.TrimSpace(path) == "" }) {
+		return nil, errors.New("one -input is empty; is a variable unset?")
+	}
 	return o, o.checkLineEnds()
 }
 

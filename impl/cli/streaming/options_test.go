@@ -34,6 +34,7 @@ func TestValuesAreReadAsHadoopsParserReadsThem(t *testing.T) {
 func TestBadCommandLinesNameTheCause(t *testing.T) {
 	for line, want := range map[string]string{
 		"-output|out":                        "-input is required",
+		"-input|in|-input||-output|out":      "one -input is empty",
 		"-input|in|-output":                  "-output needs a value",
 		"-mapper|-reducer|cat":               "-mapper needs a value",
 		"-input|in|-frobnicate":              "unknown option -frobnicate",

@@ -42,6 +42,9 @@ func list(ctx context.Context, r *storage.Resolver, inputs []string, c *conf.Con
 // addArgument reads a comma list. If that fails for a missing path, the commas
 // may be part of one name, as they are in what a shell's glob hands over.
 func (l *lister) addArgument(ctx context.Context, r *storage.Resolver, argument string) error {
+	if trimmed := strings.Trim(argument, ","); trimmed != argument || strings.Contains(trimmed, ",,") {
+		l.warnings = append(l.warnings, fmt.Sprintf("the input %q has an empty item, which is skipped; is a variable unset?", argument))
+	}
 	before := len(l.files)
 	listErr := l.addList(ctx, r, storage.SplitList(argument))
 	if !errors.Is(listErr, ErrNoInput) || !strings.Contains(argument, ",") {
@@ -76,8 +79,13 @@ func (l *lister) addPath(ctx context.Context, loc storage.Location) error {
 	if err != nil {
 		return err
 	}
-	anyHidden := slices.ContainsFunc(matches, hidden)
-	if matches = slices.DeleteFunc(matches, hidden); len(matches) == 0 {
+	// A wildcard must not lead into another job's staging or scratch folder.
+	const ours = "/.systole-"
+	skipped := func(e storage.Entry) bool {
+		return hidden(e) || strings.Count(e.Path, ours) > strings.Count(loc.Path, ours)
+	}
+	anyHidden := slices.ContainsFunc(matches, skipped)
+	if matches = slices.DeleteFunc(matches, skipped); len(matches) == 0 {
 		return noInput(loc, anyHidden)
 	}
 	if hasDoubleStar(loc) {

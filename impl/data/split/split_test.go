@@ -109,6 +109,18 @@ func TestStdinComesLastWhereverItIsKept(t *testing.T) {
 	}
 }
 
+func TestAWildcardDoesNotEnterAJobsStagingFolder(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, dir := range []string{"all/day1", "all/.systole-staging-x/attempt"} {
+		require.NoError(t, errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(dir+"/part-00000", []byte("a\n"), 0o644)))
+	}
+	for _, input := range []string{"all/*/*", "all/.systole-staging-x/*"} {
+		p, err := Make(t.Context(), resolve.New(nil, false), []string{input}, must(text.New(nil)), nil)
+		require.NoError(t, err)
+		assert.Equal(t, 1, p.Files, input)
+	}
+}
+
 func TestTrapsInInputPathsAreNamed(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.MkdirAll("in/a/b", 0o755))
@@ -116,7 +128,7 @@ func TestTrapsInInputPathsAreNamed(t *testing.T) {
 	plan := func(input string) (Plan, error) {
 		return Make(t.Context(), resolve.New(nil, false), []string{input}, must(text.New(nil)), nil)
 	}
-	cases := map[string]string{"in/*/*.log": "^$", "in/**/*.log": `^in/\*\*/\*.log: .*one level only.*recursive=true$`}
+	cases := map[string]string{"in/*/*.log": "^$", "in/a/x.log,": "has an empty item", "in/**/*.log": `^in/\*\*/\*.log: .*one level only.*recursive=true$`}
 	if runtime.GOOS == "linux" {
 		cases["/proc/version"] = "^/proc/version claims to be empty"
 	}
