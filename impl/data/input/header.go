@@ -11,6 +11,8 @@ import (
 // A header is the first record of a split's files. It is not counted as one of theirs.
 type header struct {
 	mode string // of -header
+	// keyed says that the key is a part of the record, and not its offset.
+	keyed bool
 	// path is the file that gave the key and the value, once one has.
 	path       string
 	key, value []byte
@@ -44,7 +46,8 @@ func (r *Reader) takeHeader() error {
 	case err != nil || h.mode == "skip":
 	case h.path == "":
 		h.path, h.key, h.value, h.due = r.file.Path, bytes.Clone(key), bytes.Clone(value), true
-	case !bytes.Equal(bytes.TrimSuffix(value, []byte("\r")), bytes.TrimSuffix(h.value, []byte("\r"))): // CSV keeps the CR of a CRLF
+	case !bytes.Equal(bytes.TrimSuffix(value, []byte("\r")), bytes.TrimSuffix(h.value, []byte("\r"))), // CSV keeps the CR of a CRLF
+		h.keyed && !bytes.Equal(key, h.key):
 		return fmt.Errorf("-header each: one map reads %s and %s, whose headers differ; without -pack or CombineTextInputFormat each has its own maps", h.path, r.file.Path)
 	}
 	return err

@@ -47,3 +47,13 @@ func TestPackedTablesMayEndTheirHeadersDifferently(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"0=h\r", "3=a\r", "2=b"}, got)
 }
+
+func TestPackedHeadersMayNotDifferInTheirKeys(t *testing.T) {
+	packed := formattest.Settings("KeyValueTextInputFormat", "systole.input.header=each", "systole.input.pack=true")
+	first := formattest.Save(t, "a", "city,amount\nOslo,1\n")
+	got, err := formattest.Read(t, packed, first+","+formattest.Save(t, "b", "city,amount\nBern,2\n"), 1<<30)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"city,amount=", "Oslo,1=", "Bern,2="}, got)
+	_, err = formattest.Read(t, packed, first+","+formattest.Save(t, "c", "amount,city\n2,Bern\n"), 1<<30)
+	require.ErrorContains(t, err, "whose headers differ")
+}

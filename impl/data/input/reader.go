@@ -7,6 +7,7 @@ import (
 
 	"github.com/systole/systole/impl/base/conf"
 	"github.com/systole/systole/impl/data/format"
+	"github.com/systole/systole/impl/data/record"
 	"github.com/systole/systole/protocol"
 )
 
@@ -42,6 +43,7 @@ type Reader struct {
 func NewReader(source format.Source, in format.Input, c *conf.Conf) *Reader {
 	r := &Reader{source: source, format: in.NewReader(), header: header{mode: conf.Header.Get(c)}, file: new(format.File)}
 	r.pairs, _ = r.format.(format.PairReader)
+	r.header.keyed = in.Traits().Types.Key != record.Long
 	r.rehearsal, r.text = conf.Rehearsal.IsSet(c), in.Traits().Text
 	return r
 }
@@ -49,7 +51,7 @@ func NewReader(source format.Source, in format.Input, c *conf.Conf) *Reader {
 // Open starts on a split. Close must follow.
 func (r *Reader) Open(ctx context.Context, split protocol.Split, tally Tally) {
 	*r = Reader{
-		source: r.source, format: r.format, pairs: r.pairs, header: header{mode: r.header.mode}, rehearsal: r.rehearsal, text: r.text,
+		source: r.source, format: r.format, pairs: r.pairs, header: header{mode: r.header.mode, keyed: r.header.keyed}, rehearsal: r.rehearsal, text: r.text,
 		ctx: ctx, tally: tally, ranges: split.Ranges, file: new(format.File),
 	}
 }

@@ -51,6 +51,8 @@ func TestEachTypeHasTwoForms(t *testing.T) {
 		{`{"type":"map","values":"boolean"}`, long(1) + text("k") + "\x01" + long(0), `{"k":true}`, `{"k": true}`},
 		{`{"type":"enum","name":"E","symbols":["A","B"]}`, long(1), `"B"`, `"B"`},
 		{`{"type":"fixed","name":"F","size":2,"logicalType":"decimal","scale":1}`, "\xff\x01", `-25.5`, `[-1, 1]`},
+		{`{"type":"fixed","name":"F","size":2,"logicalType":"decimal","scale":"1"}`, "\xff\x01", `-25.5`, `[-1, 1]`},
+		{`{"type":"fixed","name":"F","size":2,"logicalType":"decimal","scale":1.5}`, "\xff\x01", `"/wE="`, `[-1, 1]`},
 		{`{"type":"int","logicalType":"date"}`, long(1), `"1970-01-02"`, `1`},
 		{`{"type":"int","logicalType":"timestamp-millis"}`, long(1), `1`, `1`},
 		{`{"type":"long","logicalType":"timestamp-millis"}`, long(1), `"1970-01-01T00:00:00.001Z"`, `1`},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/systole/systole/impl/data/format/jsonline"
@@ -93,7 +94,10 @@ func (named scope) parseObject(object map[string]any, namespace string, depth in
 	if k < 0 {
 		return named.parse(object["type"], namespace, depth+1)
 	}
-	s := &schema{kind: kind(k), size: number(object["size"], -1), scale: int(number(object["scale"], 0))}
+	s := &schema{kind: kind(k), size: number(object["size"])}
+	if scale, given := object["scale"]; given {
+		s.scale = int(number(scale))
+	}
 	if s.logical, _ = object["logicalType"].(string); s.scale < 0 || s.scale > jsonline.MaxDigits {
 		s.logical = ""
 	}
@@ -151,10 +155,10 @@ func qualify(name, namespace string) string {
 	return namespace + "." + name
 }
 
-func number(tree any, otherwise int64) int64 {
-	text, _ := tree.(json.Number)
-	if n, err := text.Int64(); err == nil {
+// number returns a whole number, which may be quoted, or else -1.
+func number(tree any) int64 {
+	if n, err := strconv.ParseInt(fmt.Sprint(tree), 10, 64); err == nil {
 		return n
 	}
-	return otherwise
+	return -1
 }

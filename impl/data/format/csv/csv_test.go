@@ -39,6 +39,11 @@ func TestAQuoteAfterAnotherDialectsSeparatorIsStray(t *testing.T) {
 	reads(t, "\n", "only", "\"one\ncolumn\"", "here")
 }
 
+func TestRaggedRowsKeepTheirSeparator(t *testing.T) {
+	rows := slices.Repeat([]string{"1,en|US,c", "2,en|GB,c,d", "3,de|CH,c,d,e"}, 10)
+	reads(t, "\n", slices.Concat([]string{"id,locale,note"}, rows, []string{"4,fr|FR,\"two\nlines\""})...)
+}
+
 func TestTheEndsOfAFile(t *testing.T) {
 	c := formattest.Settings("csv")
 	formattest.Reads(t, c, format.BOM+"\"a\nb\",c\n1,\"2\"", "3=\"a\nb\",c", "11=1,\"2\"")

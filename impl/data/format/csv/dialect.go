@@ -36,16 +36,15 @@ func detect(sample []byte) *dialect {
 	if newDialect('\n', separators).size(sample, false) == 0 && newDialect('\r', separators).size(sample, false) > 0 {
 		end, sample = '\r', bytes.ReplaceAll(sample, []byte{'\r'}, []byte{'\n'})
 	}
-	var scores [len(separators)]int64
-	var inFirst [len(separators)]bool
+	var scores, ragged [len(separators)]int64
 	for i, separator := range separators {
 		if bytes.ContainsRune(sample, separator) {
-			scores[i], inFirst[i] = regularity(sample, separator)
+			scores[i], ragged[i] = regularity(sample, separator)
 		}
 	}
 	best, chosen := slices.Max(scores[:]), ""
 	for i, separator := range separators {
-		if 10*scores[i] >= 9*best || inFirst[i] && 2*scores[i] >= best {
+		if 10*scores[i] >= 9*best || 2*ragged[i] >= best {
 			chosen += string(separator)
 		}
 	}
@@ -53,19 +52,21 @@ func detect(sample []byte) *dialect {
 }
 
 // regularity returns how many bytes lie in records of the commonest number of
-// cells above one, and whether the first record has several cells.
-func regularity(sample []byte, separator rune) (score int64, inFirst bool) {
+// cells above one and, if the first record has several cells, in all that have.
+func regularity(sample []byte, separator rune) (score, ragged int64) {
 	r := csv.NewReader(bytes.NewReader(sample))
 	r.Comma, r.LazyQuotes, r.FieldsPerRecord, r.ReuseRecord = separator, true, -1, true
 	bytesByCells := map[int]int64{}
 	for start := int64(0); ; start = r.InputOffset() {
 		cells, err := r.Read()
 		if err != nil {
-			return score, inFirst
+			return score, ragged
 		}
 		if n := len(cells); n > 1 {
 			bytesByCells[n] += r.InputOffset() - start
-			score, inFirst = max(score, bytesByCells[n]), inFirst || start == 0
+			if score = max(score, bytesByCells[n]); start == 0 || ragged > 0 {
+				ragged += r.InputOffset() - start
+			}
 		}
 	}
 }
