@@ -1,10 +1,15 @@
 package fsshell
 
 import (
+	"bufio"
+	"errors"
+	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -84,4 +89,64 @@ func TestNoChangeFollowsALinkOutOfTheRoot(t *testing.T) {
 	assert.Equal(t, int64(len("mine")), info.Size())
 	assert.Equal(t, then.Unix(), info.ModTime().Unix())
 	assert.NoFileExists(t, outside+"/new")
+}
+
+func TestALinkAtTheTargetCostsNoSource(t *testing.T) {
+	sample(t)
+	require.NoError(t, errors.Join(os.Mkdir("data", 0o700), os.MkdirAll("work/data", 0o700), os.WriteFile("data/f", []byte("mine\n"), 0o600),
+		os.Symlink("../../data/f", "work/data/f")))
+	for _, command := range []string{"-cp", "-moveFromLocal"} {
+		assert.Contains(t, run(t, "-fs", "local", command, "-f", "data", "work").stderr, "are identical", command)
+	}
+	ok(t, "-fs", "local", "-getmerge", "data", "data", "work/data/f")
+	assert.Equal(t, "mine\nmine\n", ok(t, "-fs", "local", "-cat", "data/f"))
+}
+
+func TestAMoveRemovesOnlyWhatItCopied(t *testing.T) {
+	sample(t)
+	require.NoError(t, errors.Join(os.MkdirAll("spool/sub", 0o700), os.Mkdir("kept", 0o700), os.WriteFile("kept/f", nil, 0o600),
+		os.Symlink("../kept", "spool/link"), syscall.Mkfifo("spool/sub/slow", 0o600)))
+	late := make(chan error, 1)
+	go func() {
+		slow, err := os.OpenFile("spool/sub/slow", os.O_WRONLY, 0) // It opens once the copy has come so far.
+		late <- errors.Join(err, os.WriteFile("spool/late", nil, 0o600), slow.Close())
+	}()
+	got := run(t, "-moveFromLocal", "spool", "/in")
+	require.NoError(t, <-late)
+	assert.Contains(t, got.stderr, "not empty")
+	assert.Equal(t, "kept/f\nspool/late\n", ok(t, "-fs", "local", "-ls", "-C", "kept", "spool"))
+	ok(t, "-test", "-f", "/in/link/f")
+}
+
+func TestFoldersKeepTheirModesAndTimes(t *testing.T) {
+	root := sample(t)
+	ok(t, "-chmod", "700", "/d/sub")
+	require.NoError(t, errors.Join(os.Chtimes(root+"/d/sub/b", time.Time{}, time.Unix(1e9, 0)), os.Chtimes(root+"/d/sub", time.Time{}, time.Unix(2e8, 0))))
+	ok(t, "-cp", "-p", "/d", "/copy")
+	assert.Equal(t, ok(t, "-stat", "%a %Y", "/d/sub", "/d/sub/b"), ok(t, "-stat", "%a %Y", "/copy/sub", "/copy/sub/b"))
+}
+
+func TestMergingLeavesOutChecksumsAndDrafts(t *testing.T) {
+	root := sample(t)
+	for _, name := range []string{".a.crc", "._COPYING_.X", ".kept"} {
+		require.NoError(t, os.WriteFile(root+"/d/"+name, []byte(name+"\n"), 0o600))
+	}
+	ok(t, "-getmerge", "/d", "merged")
+	assert.Equal(t, ".kept\none\n", ok(t, "-fs", "local", "-cat", "merged"))
+}
+
+func TestRemovingSafely(t *testing.T) {
+	sample(t)
+	for i := range 98 {
+		ok(t, "-touchz", "/d/"+strconv.Itoa(i))
+	}
+	assert.Contains(t, run(t, "-rm", "-r", "-safely", "/d").stderr, "more than 100 files")
+	ok(t, "-rm", "-safely", "/d/a")
+	ok(t, "-rm", "-r", "-safely", "/d")
+}
+
+func TestAServerThatLeavesIsAnError(t *testing.T) {
+	sh := shell{ctx: t.Context(), env: Env{Stderr: io.Discard}, out: bufio.NewWriter(io.Discard)}
+	sh.report(&net.OpError{Op: "write", Err: syscall.EPIPE})
+	assert.Equal(t, statusFailed, sh.status)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -16,16 +17,16 @@ import (
 type transferFunc func(source storage.Entry, target storage.Location) error
 
 func (sh *shell) cp(operands []string) error {
-	return sh.transfer(operands, sh.resolve, sh.resolve, sh.copyTree)
+	return sh.transfer(operands, sh.resolve, sh.resolve, sh.copy)
 }
 
 func (sh *shell) get(operands []string) error {
-	return sh.transfer(operands, sh.resolve, sh.resolveLocal, sh.copyTree)
+	return sh.transfer(operands, sh.resolve, sh.resolveLocal, sh.copy)
 }
 
 func (sh *shell) put(operands []string) error {
 	if len(operands) != 2 || operands[0] != "-" {
-		return sh.transfer(operands, sh.resolveLocal, sh.resolve, sh.copyTree)
+		return sh.transfer(operands, sh.resolveLocal, sh.resolve, sh.copy)
 	}
 	target, isDir, err := sh.destination(sh.resolve, operands[1])
 	if err != nil {
@@ -54,10 +55,18 @@ func (sh *shell) moveFromLocal(operands []string) error {
 		if err := checkRemoval(source); err != nil {
 			return err
 		}
-		if err := sh.copyTree(source, target); err != nil {
-			return err
+		copied, err := sh.copyTree(source, target)
+		// Only what was copied may go: more may have arrived since, and what lies behind a link stays.
+		var own []storage.Entry
+		for _, e := range copied {
+			if n := len(own); n == 0 || !own[n-1].Link || !storage.Within(e.Path, own[n-1].Path) {
+				own = append(own, e)
+			}
 		}
-		return source.FS.RemoveAll(sh.ctx, source.Path)
+		for i := len(own) - 1; i >= 0 && err == nil; i-- {
+			err = at(own[i].Location, source.FS.Remove(sh.ctx, own[i].Path))
+		}
+		return err
 	})
 }
 
@@ -159,22 +168,48 @@ func errIdentical(target storage.Location) error {
 	return errors.New("it and `" + target.Shown + "' are identical")
 }
 
-// copyTree stops at the first failure, so that a nil error means a whole copy.
-func (sh *shell) copyTree(top storage.Entry, topTarget storage.Location) error {
-	return storage.Walk(sh.ctx, top, func(e storage.Entry) (bool, error) {
-		target := topTarget
-		if e.Path != top.Path {
-			target = topTarget.Join(strings.TrimPrefix(e.Path[len(top.Path):], "/"))
+func (sh *shell) copy(source storage.Entry, target storage.Location) error {
+	_, err := sh.copyTree(source, target)
+	return err
+}
+
+// copyTree returns what it has copied, each folder before its entries. It stops
+// at the first failure, so that a nil error means a whole copy.
+func (sh *shell) copyTree(top storage.Entry, topTarget storage.Location) (copied []storage.Entry, err error) {
+	targetOf := func(e storage.Entry) storage.Location {
+		if e.Path == top.Path {
+			return topTarget
 		}
+		return topTarget.Join(strings.TrimPrefix(e.Path[len(top.Path):], "/"))
+	}
+	err = storage.Walk(sh.ctx, top, func(e storage.Entry) (bool, error) {
+		copied = append(copied, e)
+		target := targetOf(e)
 		if e.IsDir() {
 			return true, at(target, target.FS.MkdirAll(sh.ctx, target.Path))
 		}
-		err := sh.read(e, 0, func(r io.Reader) error { return sh.write(target, r) })
-		if err == nil && sh.options["-p"] {
-			err = at(target, errors.Join(target.FS.Chmod(sh.ctx, target.Path, e.Mode.Perm()), target.FS.Chtimes(sh.ctx, target.Path, e.Modified, e.Modified)))
+		if err := checkDistinct(e, target); err != nil { // a link may make them one
+			return false, at(e.Location, err)
 		}
-		return false, err
+		if err := sh.read(e, 0, func(r io.Reader) error { return sh.write(target, r) }); err != nil {
+			return false, err
+		}
+		return false, sh.preserve(e, target)
 	})
+	for _, e := range slices.Backward(copied) {
+		if err == nil && e.IsDir() && !topTarget.FS.Flat() && !top.FS.Flat() {
+			err = sh.preserve(e, targetOf(e))
+		}
+	}
+	return copied, err
+}
+
+// preserve is -p. The times come first, since HDFS sets them only on what may be written.
+func (sh *shell) preserve(source storage.Entry, target storage.Location) error {
+	if !sh.options["-p"] {
+		return nil
+	}
+	return at(target, errors.Join(target.FS.Chtimes(sh.ctx, target.Path, source.Modified, source.Modified), target.FS.Chmod(sh.ctx, target.Path, source.Mode.Perm())))
 }
 
 func (sh *shell) write(target storage.Location, content io.Reader) error {

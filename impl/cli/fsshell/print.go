@@ -2,6 +2,8 @@ package fsshell
 
 import (
 	"io"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -68,6 +70,7 @@ func (sh *shell) getmerge(operands []string) error {
 		if e.IsDir() {
 			entries, err = e.List(sh.ctx)
 			sh.report(at(e.Location, err))
+			entries = slices.DeleteFunc(entries, isByproduct)
 		}
 		for _, f := range entries {
 			if !f.IsDir() && (f.Size > 0 || !sh.options["-skip-empty-file"]) {
@@ -85,6 +88,11 @@ func (sh *shell) getmerge(operands []string) error {
 	defer r.Close()
 	go func() { _ = w.CloseWithError(sh.concatenate(w, files)) }()
 	return at(target, target.FS.Put(sh.ctx, target.Path, r, true))
+}
+
+// isByproduct knows Hadoop's checksum files, and what an interrupted -put leaves.
+func isByproduct(e storage.Entry) bool {
+	return strings.HasPrefix(e.Name, ".") && (strings.HasSuffix(e.Name, ".crc") || strings.Contains(e.Name, "._COPYING_"))
 }
 
 func (sh *shell) concatenate(w io.Writer, files []storage.Entry) error {

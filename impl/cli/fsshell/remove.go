@@ -40,11 +40,31 @@ func (sh *shell) remove(e storage.Entry) error {
 			return nil
 		}
 	}
+	if sh.options["-safely"] {
+		if err := sh.checkFew(e); err != nil {
+			return err
+		}
+	}
 	if err := remove(sh.ctx, e.Path); err != nil {
 		return err
 	}
 	sh.printf("Deleted %s\n", e.Shown)
 	return nil
+}
+
+// checkFew refuses where Hadoop would ask.
+func (sh *shell) checkFew(top storage.Entry) error {
+	const limit = 100
+	files := 0
+	return storage.Walk(sh.ctx, top, func(e storage.Entry) (bool, error) {
+		if !e.IsDir() {
+			files++
+		}
+		if files > limit {
+			return false, fmt.Errorf("holds more than %d files; leave out -safely to delete it", limit)
+		}
+		return !e.Link, nil
+	})
 }
 
 func (sh *shell) expunge([]string) error {

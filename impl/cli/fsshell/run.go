@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"syscall"
 
 	"github.com/systole/systole/impl/base/conf"
@@ -121,7 +122,7 @@ func (sh *shell) report(err error) {
 	if err == nil || sh.stopped {
 		return
 	}
-	if errors.Is(err, syscall.EPIPE) {
+	if _, ofServer := errors.AsType[*net.OpError](err); errors.Is(err, syscall.EPIPE) && !ofServer {
 		sh.stopped = true
 		return
 	}
