@@ -19,6 +19,31 @@ import (
 	"github.com/systole/systole/protocol"
 )
 
+func TestAnOrdinaryUserMayRepeatAJobWithReuse(t *testing.T) {
+	asRoot(t, func(s *site) {
+		s.Write("ada/words", "a\n")
+		s.give("ada", "ada")
+		for range 2 {
+			s.as("ada", "streaming", "-jt", "local", "-reuse", "-input", "words", "-output", "once", "-mapper", "cat").Succeeds()
+		}
+	})
+}
+
+func TestAnotherServersSecretSettingsStopNoUser(t *testing.T) {
+	asRoot(t, func(s *site) {
+		s.Write("ada/words", "a\n")
+		s.give("ada", "ada")
+		for name, status := range map[string]int{"kms": 0, "core": 1} {
+			s.Write("etc-"+name+"/"+name+"-site.xml", "<configuration/>")
+			require.NoError(t, errors.Join(os.Chmod(s.Path("etc-"+name), 0o755), os.Chmod(s.Path("etc-"+name, name+"-site.xml"), 0o600)))
+			s.Via = append(clustertest.As("ada"), "env", "-C", s.Path("ada"), "HOME="+clustertest.Home("ada"), "HADOOP_CONF_DIR="+s.Path("etc-"+name))
+			job := s.Start(name, "streaming", "-jt", "local", "-input", "words", "-output", name, "-mapper", "cat")
+			require.Equal(t, status, job.Wait())
+			require.Regexp(t, name+"-site.xml.*permission denied", job.Log())
+		}
+	})
+}
+
 func TestAJobRunsAsItsUser(t *testing.T) { asRoot(t, runsAsItsUser) }
 
 func TestCapabilitiesAreEnoughAndStayWithTheDaemons(t *testing.T) { withCapabilities(t, runsAsItsUser) }

@@ -21,6 +21,8 @@ type Conf struct {
 	final map[string]bool
 	// site holds the values as the *-site.xml files left them.
 	site map[string]string
+	// unread has a warning for each of those files that was passed over.
+	unread []string
 }
 
 // New returns a Conf in which every key has its default.
@@ -105,7 +107,7 @@ func (c *Conf) Clone() *Conf {
 	if c == nil {
 		return New()
 	}
-	return &Conf{values: maps.Clone(c.values), final: maps.Clone(c.final), site: c.site}
+	return &Conf{values: maps.Clone(c.values), final: maps.Clone(c.final), site: c.site, unread: c.unread}
 }
 
 // Validate names each property whose value its key refuses. Call it where a

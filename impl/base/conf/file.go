@@ -27,6 +27,8 @@ const (
 	maxIncludes  = 64
 )
 
+var clientFiles = []string{"core-site.xml", "hdfs-site.xml", "mapred-site.xml", "yarn-site.xml", "systole-site.xml"}
+
 // Load returns the settings of a command, weakest first: the *-site.xml files
 // in $HADOOP_CONF_DIR, the files of -conf, and the definitions of -D. The caller
 // adds its other options, and then calls Validate.
@@ -37,7 +39,10 @@ func Load(files []string, definitions []protocol.Property) (*Conf, error) {
 	}
 	c := New()
 	for _, path := range site {
-		if err := c.ReadFile(path); err != nil {
+		// Other servers keep their secrets in the same folder.
+		if err := c.ReadFile(path); errors.Is(err, fs.ErrPermission) && !slices.Contains(clientFiles, filepath.Base(path)) {
+			c.unread = append(c.unread, fmt.Sprintf("%s is ignored: %v", path, fs.ErrPermission))
+		} else if err != nil {
 			return nil, err
 		}
 	}

@@ -31,6 +31,7 @@ const referenceIntro = `# Properties
 
 A property is set, weakest first, by the ` + "`*-site.xml`" + ` files in ` + "`$HADOOP_CONF_DIR`, `-conf FILE`, `-D name=value`, `-jobconf name=value`" + `, and the option that stands for it.
 
+- A site file that you may not read is ignored with a warning, unless it is core's, HDFS's, MapReduce's, YARN's or Systole's.
 - Old and new names mean the same. Where one kind of option gives both, the new name wins.
 - An empty value counts as unset.
 - Spaces around names, numbers, booleans and class names are ignored. Separators, delimiters and unknown properties keep every byte.

@@ -194,7 +194,7 @@ func (r *Request) assemble(ctx context.Context, input split.Plan, location stora
 	if job.Output, taken = output.Plan(ctx, location, r.Overwrite, job.Splits); taken != nil && (!conf.Reuse.Get(r.Conf) || !errors.Is(taken, storage.ErrExists)) {
 		return nil, taken
 	}
-	if err := r.checkWritable(job.Output); err != nil {
+	if err := r.checkWritable(job.Output); err != nil && taken == nil { // an output that is there has no staging folder
 		return nil, err
 	}
 	for _, s := range r.Shipments {
