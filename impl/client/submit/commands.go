@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/systole/systole/impl/base/conf"
+	"github.com/systole/systole/impl/data/format"
 	"github.com/systole/systole/impl/storage"
 	"github.com/systole/systole/impl/task/builtin"
 	"github.com/systole/systole/impl/task/streaming"
@@ -75,9 +76,10 @@ func (m *manifest) holder(word string) (s *Shipment, rest string) {
 // addNamed ships the local files that the commands name, at the same relative
 // paths, so that an embedded job runs as it would from the user's shell.
 func (m *manifest) addNamed(ctx context.Context, c *conf.Conf) error {
-	var named []string
+	var named, programs []string
 	for _, s := range stages(c) {
 		m.runInPlace(ctx, c, s)
+		programs = append(programs, s.argv(c)[0])
 		for _, word := range s.argv(c) {
 			// The pieces find the files in the script of "sh -c" and in --table=FILE.
 			pieces := strings.FieldsFunc(word, func(r rune) bool { return strings.ContainsRune(" \t\n;|&<>()='\"", r) })
@@ -91,7 +93,8 @@ func (m *manifest) addNamed(ctx context.Context, c *conf.Conf) error {
 	slices.Sort(named)
 	given := len(m.shipments)
 	for _, name := range slices.Compact(named) {
-		if file, ok := m.localFile(ctx, name); ok {
+		// As in a shell, a data file that happens to be called sort does not take the program's place.
+		if file, ok := m.localFile(ctx, name); ok && (!slices.Contains(programs, name) || !onPath(name) || isProgram(file)) {
 			if err := m.addAt(ctx, name, file); err != nil {
 				return err
 			}
@@ -171,6 +174,10 @@ func isAssignment(word string) bool {
 func onPath(program string) bool {
 	_, err := exec.LookPath(program)
 	return err == nil && !strings.Contains(program, "/")
+}
+
+func isProgram(local storage.Entry) bool {
+	return local.Mode&0o111 != 0 || bytes.HasPrefix(bytes.TrimPrefix(streaming.ReadHead(local.Path), []byte(format.BOM)), []byte("#!"))
 }
 
 // scriptIndex returns which word is the script of a well-known interpreter, or 0.
