@@ -108,10 +108,10 @@ func slurmTrackerCommand() *cobra.Command {
 	logger := logFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// Slurm may repeat a signal, and the log's reader may go first. Neither may cut the clean-up short.
-		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
 		// scancel --signal and sbatch --signal reach every step, but mean the job's own programs.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGUSR1, syscall.SIGUSR2)
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGINT, syscall.SIGUSR1, syscall.SIGUSR2)
 		log, err := logger()
 		if err != nil {
 			return err
