@@ -174,10 +174,10 @@ func (u unpacker) add(ctx context.Context, e entry) error {
 	if err := u.root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return u.write(name, e)
+	return u.write(ctx, name, e)
 }
 
-func (u unpacker) write(name string, e entry) error {
+func (u unpacker) write(ctx context.Context, name string, e entry) error {
 	switch {
 	case e.kind == fs.ModeDir:
 		return u.root.Mkdir(name, mode)
@@ -190,10 +190,7 @@ func (u unpacker) write(name string, e entry) error {
 	case e.target != "":
 		return u.root.Link(e.target, name)
 	}
-	err := create(u.root, name, func(w io.Writer) error {
-		_, err := io.Copy(w, e.content)
-		return err
-	})
+	err := create(u.root, name, func(w io.Writer) error { return copyAll(ctx, w, e.content) })
 	if err != nil {
 		return err
 	}
