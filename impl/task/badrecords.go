@@ -78,12 +78,12 @@ func (a *attempt) writeBadRecords(ctx context.Context) error {
 	return errors.Join(readErr, err, w.Flush(), file.Close())
 }
 
-// where names a record's place: FILE:LINE in text, and otherwise the file and the offset.
+// where names a record's place: FILE:LINE if the line is known, and otherwise the file and the offset.
 func (a *attempt) where(r Record, line int64) string {
 	switch traits := a.job.input.Traits(); {
 	case traits.Bare:
 		return r.File.Path
-	case !traits.Text:
+	case line == 0:
 		return fmt.Sprintf("%s, from byte %d", r.File.Path, r.Offset)
 	}
 	return fmt.Sprintf("%s:%d", r.File.Path, line)
@@ -100,10 +100,13 @@ type lineCounter struct {
 	passed int64
 }
 
-// lineOf returns the line in which a record starts, or 0 if its file is not text.
+// farthestCounted keeps each map of a huge file from reading all that lies before its split.
+const farthestCounted = 1 << 30
+
+// lineOf returns the line in which a record starts, or 0 if its file is not text or its split lies too far in.
 func (c *lineCounter) lineOf(ctx context.Context, r Record) (_ int64, err error) {
 	traits := c.job.input.Traits()
-	if !traits.Text {
+	if !traits.Text || r.File.Start > farthestCounted {
 		return 0, nil
 	}
 	if c.file == nil || c.at != r.File || c.block.Offset > r.Offset {

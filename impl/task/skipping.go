@@ -131,6 +131,9 @@ func (s *skipper) startAfresh() error {
 		err = errors.Join(err, owned.RemovePath(s.output.SideDir()))
 	}
 	for dir, kept := range map[string][]os.DirEntry{s.spec.WorkDir: s.furnished, s.spec.TmpDir: nil} {
+		if _, notLink := os.Readlink(dir); notLink == nil { // What it leads to is not ours to empty.
+			err = errors.Join(err, os.Remove(dir), os.Mkdir(dir, 0o700))
+		}
 		entries, _ := os.ReadDir(dir) // a script may have removed it
 		for _, e := range entries {
 			if !slices.ContainsFunc(kept, func(k os.DirEntry) bool { return k.Name() == e.Name() }) {

@@ -161,6 +161,7 @@ func (a *attempt) copySideFile(ctx context.Context, name string) error {
 func (a *attempt) Discard(ctx context.Context) error {
 	if a.part != nil {
 		a.part.drop()
+		a.part = nil
 	}
 	if !a.started {
 		return nil

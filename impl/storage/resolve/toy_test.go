@@ -142,9 +142,12 @@ type toyAttempt struct {
 	dir, scratch string
 }
 
-func (a *toyAttempt) SideDir() string                   { return a.scratch }
-func (a *toyAttempt) Prepare() error                    { return os.MkdirAll(a.scratch, 0o700) }
-func (a *toyAttempt) Discard(ctx context.Context) error { return a.RemoveAll(ctx, a.dir) }
+func (a *toyAttempt) SideDir() string { return a.scratch }
+func (a *toyAttempt) Prepare() error  { return os.MkdirAll(a.scratch, 0o700) }
+
+func (a *toyAttempt) Discard(ctx context.Context) error {
+	return cmp.Or(os.RemoveAll(a.scratch), a.RemoveAll(ctx, a.dir))
+}
 
 func (a *toyAttempt) HasOutput() bool {
 	_, err := os.Stat(a.scratch)

@@ -154,6 +154,20 @@ func testAbort(s *site) {
 	s.Empty(s.read("."))
 }
 
+// A map that skips bad records discards each run but the last.
+func testFreshStart(s *site) {
+	j := s.start("out")
+	id, a := j.attempt(0, 0, "discarded", nil)
+	s.NoError(a.Discard(s.ctx))
+	s.NoError(a.Prepare())
+	s.NoError(os.MkdirAll(a.SideDir(), 0o777))
+	s.NoError(os.WriteFile(filepath.Join(a.SideDir(), "side"), []byte("kept"), 0o666))
+	s.NoError(a.Commit(s.ctx))
+	j.winners = append(j.winners, id)
+	s.NoError(j.publish())
+	s.Equal(files{"_SUCCESS": "", "side": "kept"}, s.read("out"))
+}
+
 func testRival(s *site) {
 	first, second := s.start("out").runTasks(), s.start("out")
 	second.win(0, "second", nil)

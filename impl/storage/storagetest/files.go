@@ -30,6 +30,7 @@ func Run(t *testing.T, fresh func(*testing.T) string) {
 		"only winners are published":             testPublish,
 		"publication survives each step failing": testInterruptions,
 		"an aborted job leaves nothing":          testAbort,
+		"a discarded part stays discarded":       testFreshStart,
 		"a rival's output stays":                 testRival,
 		"clashing side files fail the job":       testClash,
 		"an overwrite is whole or refused":       testOverwrite,
