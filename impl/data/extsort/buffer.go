@@ -2,6 +2,7 @@ package extsort
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"slices"
 	"unsafe"
@@ -32,12 +33,19 @@ type buffer struct {
 
 // open readies an unused buffer to hold size bytes.
 func (b *buffer) open(size int, order Order) (err error) {
-	if b.mapped == nil {
+	if b.table.mapped == nil {
+		err = b.table.open(size/(keyOverhead+keyHeader+valueHeader) + 1)
+	}
+	if b.mapped == nil && err == nil {
 		b.order = order
 		b.mapped, err = mapMemory(size)
 		b.reset()
 	}
 	return err
+}
+
+func (b *buffer) close() error {
+	return errors.Join(unmapMemory(b.mapped), unmapMemory(b.table.mapped))
 }
 
 func (b *buffer) reset() {

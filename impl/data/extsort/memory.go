@@ -10,9 +10,9 @@ import (
 	"github.com/systole/systole/impl/base/owned"
 )
 
-// smallPages is how much of a mapping keeps ordinary pages, so that a tiny
+// The first hugePage of a mapping keeps ordinary pages, so that a tiny
 // task does not pay for clearing a huge one.
-const smallPages = 2 << 20
+const hugePage = 2 << 20
 
 // mapMemory reserves size bytes that cost nothing until they are touched. They
 // lie outside the Go heap, where they would double the collector's target.
@@ -21,8 +21,8 @@ func mapMemory(size int) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reserve %d bytes of memory for sorting: %w", size, err)
 	}
-	if size > smallPages {
-		preferHugePages(mem[smallPages:])
+	if size > hugePage {
+		preferHugePages(mem[hugePage:])
 	}
 	return mem, nil
 }

@@ -289,7 +289,7 @@ func (s *Sorter) Abort() {
 // Close aborts, and gives back the memory.
 func (s *Sorter) Close() error {
 	s.Abort()
-	err := errors.Join(unmapMemory(s.filling.mapped), unmapMemory(s.spilling.mapped))
+	err := errors.Join(s.filling.close(), s.spilling.close())
 	*s = *NewSorter(s.opts)
 	return err
 }

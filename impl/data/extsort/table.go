@@ -3,6 +3,7 @@ package extsort
 import (
 	"bytes"
 	"hash/maphash"
+	"unsafe"
 )
 
 const (
@@ -29,6 +30,9 @@ func hashKey(key []byte) uint32 {
 
 // A table finds the keys that an arena already holds, by open addressing.
 type table struct {
+	// mapped has room for every size of table: one of n slots lies n slots into it.
+	// So a large one has huge pages, without which most look-ups would miss the TLB.
+	mapped  []byte
 	slots   []slot
 	keys    int
 	lookups int
@@ -38,13 +42,26 @@ type table struct {
 // A slot is empty while its hash is 0.
 type slot struct{ hash, key uint32 }
 
+const slotSize = int(unsafe.Sizeof(slot{}))
+
+// open reserves room for so many keys.
+func (t *table) open(keys int) (err error) {
+	// Linux aligns a mapping that is a whole number of huge pages.
+	t.mapped, err = mapMemory((2*4*keys*slotSize/hugePage + 1) * hugePage)
+	return err
+}
+
 func (t *table) reset() {
-	if t.slots == nil {
-		t.slots = make([]slot, initialSlots)
+	if t.mapped != nil {
+		t.resize(initialSlots)
 	}
-	t.slots = t.slots[:initialSlots]
-	clear(t.slots)
 	t.keys, t.lookups, t.judged = 0, 0, 0
+}
+
+func (t *table) resize(n int) {
+	room := t.mapped[n*slotSize : 2*n*slotSize]
+	clear(room)
+	t.slots = unsafe.Slice((*slot)(unsafe.Pointer(&room[0])), n)
 }
 
 // find returns key's slot, or else the empty one where it belongs.
@@ -74,20 +91,10 @@ func (t *table) insert(s *slot, hash, key uint32) (pays bool) {
 	return pays
 }
 
-// grow doubles the table. It keeps room for the old slots behind the new ones,
-// so that a reused table allocates nothing.
 func (t *table) grow() {
-	n := len(t.slots)
 	old := t.slots
-	if cap(old) < 3*n {
-		t.slots = make([]slot, 2*n, 3*n)
-	} else {
-		old = t.slots[2*n : 3*n]
-		copy(old, t.slots)
-		t.slots = t.slots[:2*n]
-		clear(t.slots)
-	}
-	mask := uint32(2*n - 1)
+	t.resize(2 * len(old))
+	mask := uint32(len(t.slots) - 1)
 	for _, s := range old {
 		if s.hash == 0 {
 			continue

@@ -1,9 +1,11 @@
 package record
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -82,4 +84,35 @@ func TestAFailedReadIsNotTheEndOfALine(t *testing.T) {
 	got, err := readLines(&l)
 	require.ErrorIs(t, err, broken)
 	assert.Equal(t, []string{"0:a"}, got)
+}
+
+type pairs []string
+
+func (p *pairs) Add(key, value []byte) error {
+	*p = append(*p, string(key)+"="+string(value))
+	return nil
+}
+
+func TestShortPairsAreCutAsLongOnesAre(t *testing.T) {
+	random, taken := rand.New(rand.NewPCG(1, 2)), 0
+	// Each of the others is a bit or a borrow away from a tab or a line end.
+	const alphabet = "\t\t\n\n\x08\x0b\x89\x8a\x00\x01\xffab"
+	for range 20_000 {
+		data := make([]byte, random.IntN(60))
+		for i := range data {
+			data[i] = alphabet[random.IntN(len(alphabet))]
+		}
+		var got, want pairs
+		block, plain := Block{Data: data, onlyLF: true}, Block{Data: data, onlyLF: true}
+		require.NoError(t, block.CutShortPairs('\t', &got))
+		for range got {
+			key, value, found := bytes.Cut(plain.Cut(), []byte("\t"))
+			require.True(t, found)
+			require.NoError(t, want.Add(key, value))
+		}
+		require.Equal(t, want, got)
+		require.Equal(t, plain, block)
+		taken += len(got)
+	}
+	assert.Greater(t, taken, 5_000)
 }

@@ -90,7 +90,11 @@ func (f *Decoding) splitLines(sink record.Sink, block *record.Block) error {
 		if end >= 0 {
 			key, value = key[:end], key[end+len(f.Separator):]
 		}
-		if err := sink.Add(key, value); err != nil {
+		err := sink.Add(key, value)
+		if err == nil && simple && end >= 0 && len(key)+len(value)+len("\t\n") <= record.ShortLine {
+			err = block.CutShortPairs(f.Separator[0], sink)
+		}
+		if err != nil {
 			return err
 		}
 	}
