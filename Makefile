@@ -6,9 +6,10 @@ VERSION := $(shell cmd/systole/packaging/version.sh)
 
 .PHONY: build install dist demo test models proof fuzz chaos leaders powercut syncs mutate soak integration differential verify simulate mutants guards bench bench-peers bench-scale purity lint clean
 
-# Static, and free of this machine's paths.
+# Static, and free of this machine's paths. gRPC's debug pages use templates, which would
+# make the linker keep every exported method: a third more to load at each start.
 build:
-	CGO_ENABLED=0 $(GO) build -trimpath -o "$(BIN)/" \
+	CGO_ENABLED=0 $(GO) build -trimpath -tags grpcnotrace -o "$(BIN)/" \
 		-ldflags='-s -w -X github.com/systole/systole/impl/base/version.release=$(VERSION)' ./cmd/systole ./cmd/systole-check
 
 # Not every shell expands the tilde in PREFIX=~/.local.
