@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -49,8 +50,9 @@ func (h *History) Announce(r Running) (withdraw func(), err error) {
 
 // Running returns the announced jobs, oldest first.
 func (h *History) Running() (all []Running, err error) {
-	names, err := fs.Glob(h.dir.Root().FS(), runningPrefix+"*")
-	for _, name := range names {
+	names, err := h.dir.Names()
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, runningPrefix) })
+	for _, name := range slices.Sorted(slices.Values(names)) {
 		if r, readErr := h.readRunning(name); readErr == nil {
 			all = append(all, r)
 		}

@@ -201,13 +201,15 @@ func (c *Copy) restamp(ctx context.Context) error {
 		}
 		c.stamps[i], latest = now, max(latest, changed)
 	}
-	for start := time.Now(); ctx.Err() == nil && time.Since(start) <= coarsestTick; time.Sleep(time.Millisecond) {
+	// Since Linux 6.13 the second try succeeds at once: a time that has been read always moves on.
+	for start, pause := time.Now(), time.Duration(0); ctx.Err() == nil && time.Since(start) <= coarsestTick; pause = time.Millisecond {
 		if err := os.Chmod(c.of.original, c.of.members[0].mode); err != nil {
 			return err
 		}
 		if _, now, err := stampOf(c.of.original); err != nil || now > latest {
 			return err
 		}
+		time.Sleep(pause)
 	}
 	clear(c.stamps) // This clock tells nothing, so all is copied again.
 	return ctx.Err()
