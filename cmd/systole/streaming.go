@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/systole/systole/impl/task/runner/early"
 	"os"
 	"syscall"
 
@@ -31,6 +32,7 @@ func streamingCommand(mode submit.Mode) *cobra.Command {
 }
 
 func runStreaming(ctx context.Context, args []string, mode submit.Mode) error {
+	defer early.Dismiss()
 	if fsshell.IsTool(args) {
 		return exitStatus(fsshell.RunTool(promptly(ctx), fsEnv(mode), presentSettings(args, mode)))
 	}

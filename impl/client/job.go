@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"github.com/systole/systole/impl/task/runner/early"
 	"io"
 	"log/slog"
 	"time"
@@ -76,6 +77,7 @@ func (j *Job) Run(ctx context.Context) error {
 	if j.Request.JobTracker == "" {
 		return j.runEmbedded(ctx)
 	}
+	early.Dismiss()
 	return j.runOnCluster(ctx)
 }
 

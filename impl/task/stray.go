@@ -13,6 +13,9 @@ var uriAsPath = lazy.Regexp(`/(file|hdfs|s3[an]?):/`)
 
 // warnOfStrayOutput looks for side output that will go with the working folder.
 func (a *attempt) warnOfStrayOutput() {
+	if a.spec.Settle != nil && a.spec.Settle() {
+		return
+	}
 	_ = filepath.WalkDir(a.spec.WorkDir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return nil // what cannot be read gives no cause to warn

@@ -52,12 +52,12 @@ type Daemon struct {
 	pool         *runner.Pool
 	shuffleBytes atomic.Int64
 
-	// ctx ends with the core. Then the workers are awaited, and done is closed.
-	ctx     context.Context
-	cancel  context.CancelFunc
-	workers sync.WaitGroup
-	done    chan struct{}
-	err     error
+	// ctx ends with the core. Then the workers are awaited, and left and done are closed.
+	ctx        context.Context
+	cancel     context.CancelFunc
+	workers    sync.WaitGroup
+	left, done chan struct{}
+	err        error
 
 	mu       sync.Mutex
 	core     *tasktracker.State
@@ -87,7 +87,7 @@ func Start(opts Options) (*Daemon, error) {
 		return nil, err
 	}
 	d := &Daemon{
-		opts: opts, log: opts.Logger, done: make(chan struct{}),
+		opts: opts, log: opts.Logger, left: make(chan struct{}), done: make(chan struct{}),
 		attempts: map[protocol.AttemptID]*attempt{}, jobs: map[protocol.JobID]*job{},
 	}
 	if err := d.openFolders(m.host); err != nil {
@@ -161,6 +161,7 @@ func (d *Daemon) shutDown() {
 	<-d.ctx.Done()
 	d.workers.Wait()
 	d.disconnect()
+	close(d.left)
 	d.warn("cannot remove all local files", d.closeFolders())
 	close(d.done)
 }
@@ -168,6 +169,9 @@ func (d *Daemon) shutDown() {
 // Leave asks the tracker to stop its tasks and to tell the JobTracker, so that
 // they are rescheduled at once. It does not wait.
 func (d *Daemon) Leave() { d.step(tasktracker.Leave{}) }
+
+// Left is closed once the tracker has no process and no connection, before it removes its files.
+func (d *Daemon) Left() <-chan struct{} { return d.left }
 
 // Wait returns when the tracker has ended and left no process or local file.
 // The error is nil if it was asked to leave, and otherwise names the cause.

@@ -63,6 +63,9 @@ func (d *Daemon) supervise(e *tasktracker.Effects) {
 		delete(d.jobs, id)
 		d.local.Purge(id)
 		d.shuffle.Purge(id)
+		if d.opts.OneJob {
+			d.pool.DismissIdle()
+		}
 	}
 	for _, launch := range e.Start {
 		d.start(launch)

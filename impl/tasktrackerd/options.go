@@ -50,6 +50,8 @@ type Options struct {
 	CPUs, MemoryMB int
 	// SpareSlots adds to the default slots of each kind, so that no processor idles while a short task starts or ends.
 	SpareSlots int
+	// OneJob says that no job will follow the first, so its runners may exit while its output is published.
+	OneJob bool
 	// Conf holds the tracker's settings, its slots among them.
 	Conf     *conf.Conf
 	Recorder *history.Recorder

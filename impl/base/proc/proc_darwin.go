@@ -46,6 +46,9 @@ func runnerAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsi
 // BecomeReaper does nothing: orphans go to launchd.
 func BecomeReaper() error { return nil }
 
+// BecomeBatch does nothing: only Linux has that policy.
+func BecomeBatch() {}
+
 // ReapOrphans leaves that to launchd.
 func ReapOrphans() {}
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -106,3 +107,16 @@ func forkExec(slack time.Duration, program string, argv []string, attr *syscall.
 
 // setSlack costs only speed if it fails.
 func setSlack(slack time.Duration) { _ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0) }
+
+// BecomeBatch keeps this process's threads, and all that they start, from taking a processor
+// the moment they wake. Their share stays the same, but those who pass work to each other do so
+// in larger pieces. It costs only speed if it fails, and a policy that the user chose stays.
+func BecomeBatch() {
+	threads, _ := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		id, _ := strconv.Atoi(thread.Name())
+		if attr, err := unix.SchedGetAttr(id, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
+			_ = unix.SchedSetAttr(id, &unix.SchedAttr{Policy: unix.SCHED_BATCH, Nice: attr.Nice}, 0)
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/systole/systole/impl/base/proc"
 	"log/slog"
 
 	"github.com/systole/systole/impl/base/conf"
@@ -20,6 +21,9 @@ import (
 	"github.com/systole/systole/impl/web"
 	"github.com/systole/systole/linearizability/history"
 )
+
+// lookahead is deeper than a cluster's (S8), since no other tracker could run the maps that wait here.
+const lookahead = 16
 
 // Options configure a Cluster. All may be left out.
 type Options struct {
@@ -44,6 +48,7 @@ type Cluster struct {
 // Start starts a cluster, and removes what those of killed processes have left.
 func Start(opts Options) (c *Cluster, err error) {
 	log := cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	proc.BecomeBatch()
 	scratch := owned.ScratchHome()
 	if dirs := conf.LocalDirs.Get(opts.Conf); len(dirs) > 0 {
 		scratch = dirs[0]
@@ -51,14 +56,17 @@ func Start(opts Options) (c *Cluster, err error) {
 	tasktrackerd.Sweep(scratch, opts.Conf, log)
 	c = &Cluster{key: clusterkey.Generate()}
 	// It gets none of the job's settings: a site's host lists and queues are about other machines.
+	settings := conf.New()
+	conf.Lookahead.Set(settings, lookahead)
 	c.jobTracker, err = jobtrackerd.Start(jobtrackerd.Options{
-		Throwaway: true, Embedded: true, State: scratch, Key: c.key, Stamp: opts.Stamp, Logger: log.With("daemon", "jobtracker"),
+		Throwaway: true, Embedded: true, State: scratch, Key: c.key, Stamp: opts.Stamp,
+		Conf: settings, Logger: log.With("daemon", "jobtracker"),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("starting the embedded JobTracker in %s (%s): %w", scratch, conf.LocalDirs.Name(), err)
 	}
 	c.taskTracker, err = tasktrackerd.Start(tasktrackerd.Options{
-		Throwaway: true, Dir: scratch, JobTracker: c.Address(), Key: c.key, SpareSlots: 1,
+		Throwaway: true, Dir: scratch, JobTracker: c.Address(), Key: c.key, SpareSlots: 1, OneJob: true,
 		Conf: opts.Conf, Recorder: opts.Recorder, Logger: log.With("daemon", "tasktracker"),
 	})
 	if err != nil {
@@ -109,5 +117,8 @@ func (c *Cluster) Close() error {
 		c.page.Close()
 	}
 	// The tracker goes first, so that its goodbye is answered and no task writes after the clean-up.
-	return errors.Join(c.taskTracker.Close(), c.jobTracker.Close())
+	c.taskTracker.Leave()
+	<-c.taskTracker.Left()
+	c.jobTracker.Stop()
+	return errors.Join(c.taskTracker.Wait(), c.jobTracker.Wait())
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"sync"
 	"syscall"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	reapEvery = time.Second
 	// brief is the time within which an attempt is mostly the start of its command.
 	brief = 20 * time.Millisecond
+	// briefStreak is how many of those in a row show that more will follow.
+	briefStreak = 3
 	// lastGrace is how long a task has to tidy up after its tracker has gone.
 	lastGrace = 500 * time.Millisecond
 )
@@ -42,7 +45,7 @@ type child struct {
 	// warm is set while the worker may hold buffers, for attempts of kind.
 	warm bool
 	kind protocol.Kind
-	// spare is the last attempt's folder, if it was set aside.
+	// spare is the last attempt's folder, if it was untouched.
 	spare *folder
 }
 
@@ -60,6 +63,7 @@ func Serve(worker Worker) error {
 	if err := proc.BecomeReaper(); err != nil {
 		return err
 	}
+	proc.BecomeBatch()
 	orders := gob.NewDecoder(socket)
 	var first order
 	if err := orders.Decode(&first); err != nil {
@@ -129,7 +133,7 @@ func (c *child) work(ctx context.Context, attempts <-chan *umbilical) error {
 	defer idle.Stop()
 	defer c.dropSpare()
 	processors := runtime.GOMAXPROCS(0)
-	for {
+	for streak := 0; ; {
 		select {
 		case u := <-attempts:
 			widen := time.AfterFunc(brief, func() { runtime.GOMAXPROCS(processors) })
@@ -138,7 +142,9 @@ func (c *child) work(ctx context.Context, attempts <-chan *umbilical) error {
 				return err
 			}
 			u.send(&report{End: &end})
-			if widen.Stop() {
+			if streak++; !widen.Stop() {
+				streak = 0
+			} else if streak == briefStreak {
 				// Brief attempts have nothing to do side by side, and waking other threads only slows them.
 				runtime.GOMAXPROCS(1)
 			}
@@ -176,17 +182,23 @@ func (c *child) run(u *umbilical) (End, error) {
 	}
 	log := u.openLog()
 	stopReaping := every(reapEvery, proc.ReapOrphans)
+	settle := sync.OnceValue(func() bool {
+		stopReaping()
+		return proc.KillDescendants() == nil && dir.untouched()
+	})
 	end.Result, err = c.worker.Run(u.ctx, task.Spec{
 		Job: a.Job, Launch: a.Launch, Maps: a.Maps, JobDir: a.JobDir, MapOutput: a.MapOutput,
-		WorkDir: a.Dir, TmpDir: dir.tmpDir(), SpillDir: spillDir(a.Dir), Stderr: log, Key: a.key,
+		WorkDir: a.Dir, Settle: settle, TmpDir: dir.tmpDir(), SpillDir: spillDir(a.Dir), Stderr: log, Key: a.key,
 	}, u)
-	stopReaping()
 	end.explain(u.ctx, err)
 
-	err = proc.KillDescendants()
-	if dir.setAside() {
+	if settle() {
 		c.spare = dir
-	} else if err := dir.remove(); err != nil {
+		end.Logged = log.close()
+		return end, nil
+	}
+	err = proc.KillDescendants()
+	if err := dir.remove(); err != nil {
 		// That is no reason to do the work again. The folder goes with its job's.
 		fmt.Fprintf(log, "systole: cannot remove the attempt's folder: %v\n", err)
 	}

@@ -20,7 +20,7 @@ import (
 //
 // Making and removing one can cost more than all the rest of a small attempt,
 // because it takes and frees disk blocks. So one that is still exactly as it
-// was made is set aside, and renamed for the job's next attempt.
+// was made is kept, and renamed for the job's next attempt.
 type folder struct {
 	path     string
 	job      *protocol.Job
@@ -99,26 +99,22 @@ func clientFiles(job *protocol.Job) (map[string]string, error) {
 
 func (f *folder) tmpDir() string { return filepath.Join(f.path, f.tmpName) }
 
-// setAside reports whether the folder was untouched, and has made way for reuse.
-func (f *folder) setAside() bool {
+// untouched reports whether the folder is still as it was made.
+func (f *folder) untouched() bool {
 	for name, made := range f.links {
 		if target, _ := os.Readlink(filepath.Join(f.path, name)); target != made {
 			return false
 		}
 	}
-	return f.top.intact(f.path, len(f.links)+1) && f.tmp.intact(f.tmpDir(), 0) && f.moveTo(f.path+".spare")
+	return f.top.intact(f.path, len(f.links)+1) && f.tmp.intact(f.tmpDir(), 0)
 }
 
-// reuse reports whether a folder that was set aside has become a.Dir.
+// reuse reports whether an untouched folder has become a.Dir.
 func (f *folder) reuse(a *Attempt) bool {
-	return f.job == a.Job && f.files == a.Files && filepath.Dir(f.path) == filepath.Dir(a.Dir) && f.moveTo(a.Dir)
-}
-
-func (f *folder) moveTo(path string) bool {
-	if unix.Rename(f.path, path) != nil {
+	if f.job != a.Job || f.files != a.Files || filepath.Dir(f.path) != filepath.Dir(a.Dir) || unix.Rename(f.path, a.Dir) != nil {
 		return false
 	}
-	f.path = path
+	f.path = a.Dir
 	return true
 }
 

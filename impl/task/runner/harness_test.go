@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -175,7 +177,13 @@ func (f *fixture) finish(a Attempt, want protocol.AttemptState) End {
 		log, _ := os.ReadFile(a.Log)
 		require.Equal(f.t, want, end.State, "%+v\n%s", end.Diagnostics, log)
 	}
-	require.NoDirExists(f.t, a.Dir)
+	// A folder may stay for the next attempt, but only as it was made.
+	_ = filepath.WalkDir(a.Dir, func(path string, e fs.DirEntry, err error) error {
+		made := err != nil || path == a.Dir || filepath.Dir(path) == a.Dir && (strings.HasPrefix(e.Name(), "tmp") && e.IsDir() ||
+			e.Type() == fs.ModeSymlink && slices.ContainsFunc(a.Job.Files, func(file protocol.ShippedFile) bool { return file.Name == e.Name() }))
+		require.True(f.t, made, path)
+		return nil
+	})
 	return end
 }
 

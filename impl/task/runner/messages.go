@@ -27,7 +27,7 @@ type Attempt struct {
 	// Dir becomes the command's working folder. Its parent exists, inside a
 	// folder that the tracker owns. The runner makes Dir and, for spills,
 	// Dir+".spill"; both are gone when the attempt ends. A Dir that nothing
-	// changed may linger for a moment as Dir+".spare", which the tracker may delete.
+	// changed may linger for the next attempt, and the tracker may delete it.
 	Dir string
 	// Files is the folder that has an entry for each of the job's shipped files.
 	Files string

@@ -31,7 +31,7 @@ type Tracker interface {
 	// past from. The context ends with the attempt.
 	MapEvents(ctx context.Context, reduce protocol.AttemptID, from protocol.Cursor) (task.MapEvents, error)
 	// Ended follows each Pool.Start exactly once, when the attempt's last process
-	// and its folder are gone.
+	// and all that it wrote in its folder are gone.
 	Ended(End)
 }
 
@@ -148,14 +148,21 @@ func (p *Pool) Pids() map[protocol.AttemptID]int {
 func (p *Pool) Close() {
 	p.mu.Lock()
 	p.closed = true
-	for len(p.idle) > 0 {
-		p.idle[0].dismiss()
-	}
 	for _, r := range p.busy {
 		r.stop()
 	}
 	p.mu.Unlock()
+	p.DismissIdle()
 	p.supervisors.Wait()
+}
+
+// DismissIdle starts to end the runners that have no attempt.
+func (p *Pool) DismissIdle() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.idle) > 0 {
+		p.idle[0].dismiss()
+	}
 }
 
 func (p *Pool) spawn(account *proc.Account) *runner {
@@ -163,7 +170,7 @@ func (p *Pool) spawn(account *proc.Account) *runner {
 	for p.spawned++; p.serials[uint16(p.spawned)]; {
 		p.spawned++
 	}
-	r := &runner{pool: p, serial: p.spawned, account: account}
+	r := &runner{pool: p, serial: p.spawned, account: account, posted: make(chan struct{}, 1)}
 	p.serials[uint16(r.serial)] = true
 	r.post(&order{Account: account})
 	p.supervisors.Go(func() {

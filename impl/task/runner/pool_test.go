@@ -150,13 +150,13 @@ func TestOnlyAnUntouchedFolderIsReused(t *testing.T) {
 		script := exec.Command("/bin/sh", "-ec", change)
 		script.Dir = a.Dir
 		require.NoError(t, script.Run(), change)
-		require.Equal(t, untouched, dir.setAside(), change)
+		require.Equal(t, untouched, dir.untouched(), change)
 		if untouched {
 			other := attemptIn(home, job(""), protocol.Map, 1)
 			assert.False(t, dir.reuse(&other), "by another job")
 			assert.True(t, dir.reuse(&next))
 			assert.DirExists(t, filepath.Join(next.Dir, "tmp"))
-			assert.True(t, dir.setAside(), "again")
+			assert.True(t, dir.untouched(), "again")
 		}
 		require.NoError(t, dir.remove())
 	}

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"github.com/systole/systole/impl/task/runner/early"
 	"syscall"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // Command is the hidden subcommand that makes this program a runner.
-const Command = "runner"
+const Command = early.Command
 
 // A process is a runner's process, as its parent sees it.
 type process struct {
@@ -18,10 +19,15 @@ type process struct {
 	mark proc.Mark
 }
 
-func startProcess(f proc.Family, serial int, account *proc.Account) (*process, error) {
-	child, err := proc.StartChild(Command, account)
-	if err != nil {
-		return nil, err
+func startProcess(f proc.Family, serial int, account *proc.Account) (_ *process, err error) {
+	var child *proc.Child
+	if account == nil {
+		child = early.Take()
+	}
+	if child == nil {
+		if child, err = proc.StartChild(Command, account); err != nil {
+			return nil, err
+		}
 	}
 	return &process{child, f.Brand(child.Pid, serial)}, nil
 }

@@ -25,10 +25,9 @@ type runner struct {
 	// killed is set once the pool has given up on the process.
 	killed bool
 
-	// outbox holds the orders that a writer goroutine has yet to send. A nil one hangs up.
-	outbox  []*order
-	orders  *sender[order]
-	writing bool
+	// outbox holds the orders that the writer has yet to send, and posted wakes it. A nil one hangs up.
+	outbox []*order
+	posted chan struct{}
 
 	// keyed is the job whose key the process has.
 	keyed *protocol.Job
@@ -150,31 +149,31 @@ func (r *runner) stopTimer() {
 // post queues an order. A runner that does not read holds up only its writer.
 func (r *runner) post(o *order) {
 	r.outbox = append(r.outbox, o)
-	r.startWriter()
-}
-
-func (r *runner) startWriter() {
-	if r.process != nil && !r.writing {
-		r.writing = true
-		go r.write()
+	select {
+	case r.posted <- struct{}{}:
+	default:
 	}
 }
 
-// write empties the outbox. It takes the lock.
-func (r *runner) write() {
-	r.pool.mu.Lock()
-	defer r.pool.mu.Unlock()
-	for len(r.outbox) > 0 {
-		o := r.outbox[0]
-		r.outbox = r.outbox[1:]
-		r.pool.mu.Unlock()
-		// After a failure too, hanging up makes the runner exit, which ends its attempt.
-		if o == nil || r.orders.send(o) != nil {
-			r.process.HangUp()
+// write sends what is posted, until the process is gone. It takes the lock.
+func (r *runner) write(to *process, gone <-chan struct{}) {
+	for orders := newSender[order](to.Socket); ; {
+		select {
+		case <-r.posted:
+		case <-gone:
+			return
 		}
 		r.pool.mu.Lock()
+		due := r.outbox
+		r.outbox = nil
+		r.pool.mu.Unlock()
+		for _, o := range due {
+			// After a failure too, hanging up makes the runner exit, which ends its attempt.
+			if o == nil || orders.send(o) != nil {
+				to.HangUp()
+			}
+		}
 	}
-	r.outbox, r.writing = nil, false
 }
 
 // supervise is the runner's goroutine, from before its start until after its
@@ -186,9 +185,11 @@ func (r *runner) supervise() {
 		r.bury(nil, protocol.Diagnostics{Cause: "cannot start a runner process: " + err.Error()})
 		return
 	}
+	gone := make(chan struct{})
+	defer close(gone)
+	go r.write(started, gone)
 	p.mu.Lock()
-	r.process, r.pid, r.orders = started, started.Pid, newSender[order](started.Socket)
-	r.startWriter()
+	r.process, r.pid = started, started.Pid
 	if r.killed {
 		r.kill()
 	}

@@ -14,18 +14,17 @@ type Source interface {
 	Next() ([]byte, error)
 }
 
+// preload puts all the input in the pipe.
+func (p *process) preload(input []byte) error {
+	defer p.stdin.close(writeEnd)
+	n, err := unix.Write(p.stdin[writeEnd], input)
+	p.written = int64(n)
+	return err
+}
+
 // startFeeding sends the command its input, of which block is the start. It is
 // not an error if the command stops reading.
 func (p *process) startFeeding(block []byte, last bool) error {
-	if last && len(block) <= smallestPipe {
-		defer p.stdin.close(writeEnd)
-		if len(block) == 0 {
-			return nil
-		}
-		n, err := unix.Write(p.stdin[writeEnd], block)
-		p.written = int64(n)
-		return err
-	}
 	if err := unix.SetNonblock(p.stdin[writeEnd], true); err != nil {
 		return err
 	}

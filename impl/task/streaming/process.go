@@ -104,13 +104,22 @@ func (p *process) start(block []byte, last bool) error {
 		}
 		*end = opened
 	}
+	// An input that fits its pipe is there before the command asks for it.
+	whole := last && len(block) <= smallestPipe
+	if whole {
+		if err := p.preload(block); err != nil {
+			return err
+		}
+	}
 	pid, err := p.cmd.start(p.run.Dir, p.run.Env, p.stdin[readEnd], p.stdout[writeEnd], p.stderr[writeEnd])
 	if err != nil {
 		return err
 	}
 	p.pid.Store(int64(pid))
 	p.checked = time.Now()
-	err = p.startFeeding(block, last)
+	if !whole {
+		err = p.startFeeding(block, last)
+	}
 	if p.run.Taken == nil {
 		p.stdin.close(readEnd)
 	}
