@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"github.com/systole/systole/impl/task/runner/early"
 	"os"
 	"syscall"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/systole/systole/impl/cli/fsshell"
 	"github.com/systole/systole/impl/cli/streaming"
 	"github.com/systole/systole/impl/client/submit"
+	"github.com/systole/systole/impl/task/runner/early"
 )
 
 // streamingCommand takes Hadoop's options, which cobra cannot parse.

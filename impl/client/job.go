@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"github.com/systole/systole/impl/task/runner/early"
 	"io"
 	"log/slog"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/systole/systole/impl/client/submit"
 	"github.com/systole/systole/impl/jobtrackerd/jobhistory"
 	"github.com/systole/systole/impl/rpc"
+	"github.com/systole/systole/impl/task/runner/early"
 	"github.com/systole/systole/linearizability/history"
 	"github.com/systole/systole/protocol"
 )

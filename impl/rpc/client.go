@@ -204,7 +204,12 @@ func EachAttempt(ctx context.Context, source func(context.Context, protocol.Atte
 
 // AllAttempts returns every one of a job's attempts.
 func (c *Client) AllAttempts(ctx context.Context, job protocol.JobID) (all []protocol.AttemptInfo, err error) {
-	err = EachAttempt(ctx, c.Attempts, job, func(a *protocol.AttemptInfo) bool { all = append(all, *a); return true })
+	var found []*protocol.AttemptInfo // An attempt is too large to copy each time that a slice grows.
+	err = EachAttempt(ctx, c.Attempts, job, func(a *protocol.AttemptInfo) bool { found = append(found, a); return true })
+	all = make([]protocol.AttemptInfo, len(found))
+	for i, a := range found {
+		all[i] = *a
+	}
 	return all, err
 }
 

@@ -9,11 +9,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"github.com/systole/systole/impl/base/proc"
 	"log/slog"
 
 	"github.com/systole/systole/impl/base/conf"
 	"github.com/systole/systole/impl/base/owned"
+	"github.com/systole/systole/impl/base/proc"
 	"github.com/systole/systole/impl/jobtrackerd"
 	"github.com/systole/systole/impl/rpc/clusterkey"
 	"github.com/systole/systole/impl/rpc/tasklog"
@@ -55,7 +55,7 @@ func Start(opts Options) (c *Cluster, err error) {
 	}
 	tasktrackerd.Sweep(scratch, opts.Conf, log)
 	c = &Cluster{key: clusterkey.Generate()}
-	// It gets none of the job's settings: a site's host lists and queues are about other machines.
+	// The JobTracker gets none of the job's settings: a site's host lists and queues are about other machines.
 	settings := conf.New()
 	conf.Lookahead.Set(settings, lookahead)
 	c.jobTracker, err = jobtrackerd.Start(jobtrackerd.Options{

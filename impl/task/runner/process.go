@@ -2,11 +2,11 @@ package runner
 
 import (
 	"fmt"
-	"github.com/systole/systole/impl/task/runner/early"
 	"syscall"
 	"time"
 
 	"github.com/systole/systole/impl/base/proc"
+	"github.com/systole/systole/impl/task/runner/early"
 	"github.com/systole/systole/protocol"
 )
 
