@@ -219,3 +219,12 @@ func TestALocalFolderThatTurnsReadOnlyCostsNoJob(t *testing.T) {
 	r.succeeds(r.job("out", "-D", "mapreduce.map.maxattempts=1"), "out")
 	r.Await("the tracker reports the folder", func() bool { return r.AwaitTrackers("a")[0].Status.Resources.FailedDirs == 1 })
 }
+
+func TestAMoveEmptiesNoMount(t *testing.T) {
+	r := newRack(t)
+	r.Write("disk/spool/mounted/.keep", "")
+	require.NoError(t, syscall.Mount(r.Path("in"), r.Path("disk/spool/mounted"), "", syscall.MS_BIND, ""))
+	r.fails(r.Start("move", "fs", "-moveFromLocal", "disk/spool", "moved"), "is a mount")
+	require.Len(t, r.Glob("in/*"), 4)
+	require.Len(t, r.Glob("moved/mounted/*"), 4)
+}

@@ -20,8 +20,7 @@ type Conf struct {
 	// final holds the names that later settings files may not change.
 	final map[string]bool
 	// site holds the values as the *-site.xml files left them.
-	site map[string]string
-	// unread has a warning for each of those files that was passed over.
+	site   map[string]string
 	unread []string
 }
 

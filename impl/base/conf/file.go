@@ -232,3 +232,6 @@ func (c *Conf) addProperty(e element) error {
 	}
 	return nil
 }
+
+// Unread returns a warning for each site file that was passed over.
+func (c *Conf) Unread() []string { return slices.Clone(c.unread) }

@@ -2,13 +2,12 @@ package conf
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
 // Warnings names each unknown property that is nearly a known one, and each file that could not be read.
 func (c *Conf) Warnings() []string {
-	warnings := slices.Clone(c.unread)
+	warnings := c.Unread()
 	for _, p := range c.Properties() {
 		if meant := nearMiss(p.Name); meant != "" {
 			warnings = append(warnings, fmt.Sprintf("%s is not a known property; did you mean %s?", p.Name, meant))

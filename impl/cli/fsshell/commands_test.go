@@ -98,7 +98,8 @@ func TestALinkAtTheTargetCostsNoSource(t *testing.T) {
 	for _, command := range []string{"-cp", "-moveFromLocal"} {
 		assert.Contains(t, run(t, "-fs", "local", command, "-f", "data", "work").stderr, "are identical", command)
 	}
-	ok(t, "-fs", "local", "-getmerge", "data", "data", "work/data/f")
+	assert.Contains(t, run(t, "-fs", "local", "-getmerge", "data", "work/data/f").stderr, "are identical")
+	ok(t, "-fs", "local", "-getmerge", "data", "data", "data/f")
 	assert.Equal(t, "mine\nmine\n", ok(t, "-fs", "local", "-cat", "data/f"))
 }
 

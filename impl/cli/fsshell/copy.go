@@ -56,17 +56,10 @@ func (sh *shell) moveFromLocal(operands []string) error {
 			return err
 		}
 		copied, err := sh.copyTree(source, target)
-		// Only what was copied may go: more may have arrived since, and what lies behind a link stays.
-		var own []storage.Entry
-		for _, e := range copied {
-			if n := len(own); n == 0 || !own[n-1].Link || !storage.Within(e.Path, own[n-1].Path) {
-				own = append(own, e)
-			}
+		if err != nil {
+			return err
 		}
-		for i := len(own) - 1; i >= 0 && err == nil; i-- {
-			err = at(own[i].Location, source.FS.Remove(sh.ctx, own[i].Path))
-		}
-		return err
+		return sh.removeCopied(copied)
 	})
 }
 

@@ -2,6 +2,7 @@ package fsshell
 
 import (
 	"io"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -76,6 +77,12 @@ func (sh *shell) getmerge(operands []string) error {
 			if !f.IsDir() && (f.Size > 0 || !sh.options["-skip-empty-file"]) {
 				files = append(files, f)
 			}
+		}
+	}
+	// A link is written through, which would empty the file behind it before that is read.
+	if behind := realOrSame(target.Path); behind != storage.Join(realOrSame(storage.Dir(target.Path)), path.Base(target.Path)) {
+		if i := slices.IndexFunc(files, func(f storage.Entry) bool { return realOrSame(f.Path) == behind }); i >= 0 {
+			return at(files[i].Location, errIdentical(target))
 		}
 	}
 	if sh.status != 0 { // a file with pieces missing would pass for whole

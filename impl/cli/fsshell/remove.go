@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"syscall"
 
 	"github.com/systole/systole/impl/storage"
@@ -49,6 +50,27 @@ func (sh *shell) remove(e storage.Entry) error {
 		return err
 	}
 	sh.printf("Deleted %s\n", e.Shown)
+	return nil
+}
+
+// removeCopied removes only what copyTree returned, since more may have arrived. What lies behind a link stays.
+func (sh *shell) removeCopied(copied []storage.Entry) error {
+	var own []storage.Entry
+	for _, e := range copied {
+		if n := len(own); n > 0 && own[n-1].Link && storage.Within(e.Path, own[n-1].Path) {
+			continue
+		}
+		// Only a mount is busy, and it says so while it is still full.
+		if e.IsDir() && !e.Link && errors.Is(e.FS.Remove(sh.ctx, e.Path), syscall.EBUSY) {
+			return at(e.Location, errors.New("is a mount, so the source was copied but not removed"))
+		}
+		own = append(own, e)
+	}
+	for _, e := range slices.Backward(own) {
+		if err := e.FS.Remove(sh.ctx, e.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return at(e.Location, err)
+		}
+	}
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"syscall"
 
 	"github.com/systole/systole/impl/base/conf"
@@ -78,7 +79,7 @@ func execute(ctx context.Context, env Env, args []string, choose func([]string) 
 	}
 	sh.report(err)
 	// These come last, since mrjob looks for an error at the start of stderr.
-	for _, warning := range append(sh.warnings(), sh.paths.Warnings...) {
+	for _, warning := range slices.Concat(c.Unread(), sh.warnings(), sh.paths.Warnings) {
 		fmt.Fprintf(env.Stderr, "%s: warning: %s\n", cmd.name, warning)
 	}
 	return sh.status

@@ -173,10 +173,6 @@ func (l FS) Put(ctx context.Context, path string, content io.Reader, replace boo
 		return err
 	}
 	if info, err := os.Lstat(path); replace && err == nil && !info.Mode().IsRegular() {
-		// The file behind a link may be what is being read, so it too is replaced whole.
-		if target, err := filepath.EvalSymlinks(path); err == nil && target != path && !storage.Within(path, "/dev") && !storage.Within(path, "/proc") {
-			return l.Put(ctx, target, content, true)
-		}
 		return l.writeThrough(ctx, path, content)
 	}
 	rename := renameNoReplace
@@ -188,7 +184,7 @@ func (l FS) Put(ctx context.Context, path string, content io.Reader, replace boo
 	return draft.Finish(path, rename, func(f *os.File) error { return storage.Copy(ctx, f, content) })
 }
 
-// writeThrough writes to a pipe or a device, such as /dev/stdout, which a
+// writeThrough writes to a link, pipe or device, such as /dev/stdout, which a
 // rename would replace.
 func (l FS) writeThrough(ctx context.Context, path string, content io.Reader) error {
 	if err := l.confine(path); err != nil {
