@@ -36,6 +36,7 @@ func TestEveryDialectGivesWholeRecords(t *testing.T) {
 func TestAQuoteAfterAnotherDialectsSeparatorIsStray(t *testing.T) {
 	reads(t, "\n", "id\ttext", "1\the said,\"no", "2\t\"a\nb\"", "3\tx|\"y")
 	reads(t, "\n", slices.Concat([]string{"Report, 2024", "a;b", "1,5;\"x\ny\""}, slices.Repeat([]string{"2,5;z"}, 20))...)
+	reads(t, "\n", append(slices.Repeat([]string{"1\tone, two, and", "2\tone, two, three,", "3\tone, and no more"}, 10), "7\the said,\"no", "8\tend")...)
 	reads(t, "\n", "only", "\"one\ncolumn\"", "here")
 }
 

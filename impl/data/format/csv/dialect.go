@@ -44,7 +44,11 @@ func detect(sample []byte) *dialect {
 	}
 	best, chosen := slices.Max(scores[:]), ""
 	for i, separator := range separators {
-		if 10*scores[i] >= 9*best || 2*ragged[i] >= best {
+		score := scores[i]
+		if ragged[slices.Index(scores[:], best)] == 0 { // The first record does not bear the best one out.
+			score = ragged[i]
+		}
+		if 10*scores[i] >= 9*best || ragged[i] > 0 && 2*score >= best {
 			chosen += string(separator)
 		}
 	}
