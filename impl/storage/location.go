@@ -83,7 +83,14 @@ func walk(ctx context.Context, e Entry, visit func(Entry) (bool, error), above [
 
 // SplitList cuts a list of paths at its commas. Those inside braces belong to a
 // glob, and a backslash protects one, as in Hadoop.
-func SplitList(list string) []string {
+func SplitList(list string) []string { return slices.DeleteFunc(splitItems(list), isBlank) }
+
+// HasBlankItem reports whether SplitList leaves something out.
+func HasBlankItem(list string) bool { return slices.ContainsFunc(splitItems(list), isBlank) }
+
+func isBlank(item string) bool { return strings.TrimSpace(item) == "" }
+
+func splitItems(list string) []string {
 	var paths []string
 	depth, start := 0, 0
 	for i := 0; i < len(list); i++ {
@@ -98,5 +105,5 @@ func SplitList(list string) []string {
 			paths, start = append(paths, list[start:i]), i+1
 		}
 	}
-	return slices.DeleteFunc(append(paths, list[start:]), func(p string) bool { return strings.TrimSpace(p) == "" })
+	return append(paths, list[start:])
 }

@@ -42,7 +42,7 @@ func list(ctx context.Context, r *storage.Resolver, inputs []string, c *conf.Con
 // addArgument reads a comma list. If that fails for a missing path, the commas
 // may be part of one name, as they are in what a shell's glob hands over.
 func (l *lister) addArgument(ctx context.Context, r *storage.Resolver, argument string) error {
-	if trimmed := strings.Trim(argument, ","); trimmed != argument || strings.Contains(trimmed, ",,") {
+	if storage.HasBlankItem(argument) {
 		l.warnings = append(l.warnings, fmt.Sprintf("the input %q has an empty item, which is skipped; is a variable unset?", argument))
 	}
 	before := len(l.files)

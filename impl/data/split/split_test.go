@@ -128,7 +128,7 @@ func TestTrapsInInputPathsAreNamed(t *testing.T) {
 	plan := func(input string) (Plan, error) {
 		return Make(t.Context(), resolve.New(nil, false), []string{input}, must(text.New(nil)), nil)
 	}
-	cases := map[string]string{"in/*/*.log": "^$", "in/a/x.log,": "has an empty item", "in/**/*.log": `^in/\*\*/\*.log: .*one level only.*recursive=true$`}
+	cases := map[string]string{"in/*/*.log": "^$", "in/a/x.log,": "has an empty item", "in/a/x{a,,b}.log": "^$", "in/**/*.log": `^in/\*\*/\*.log: .*one level only.*recursive=true$`}
 	if runtime.GOOS == "linux" {
 		cases["/proc/version"] = "^/proc/version claims to be empty"
 	}
