@@ -22,6 +22,10 @@ import (
 // checkPipes refuses the options that cannot share stdin or stdout.
 func (o *Options) checkPipes(r *submit.Request) error {
 	first, printed := slices.Index(r.Inputs, submit.Pipe), r.Output == submit.Pipe
+	written := conf.SimpleName(conf.OutputFormat.Get(r.Conf))
+	if written == "LazyOutputFormat" {
+		written = conf.SimpleName(conf.LazyOutputFormat.Get(r.Conf))
+	}
 	switch {
 	case slices.Contains(r.Inputs[first+1:], submit.Pipe):
 		return errors.New("-input - is given twice, and stdin can be read only once")
@@ -33,7 +37,7 @@ func (o *Options) checkPipes(r *submit.Request) error {
 		return errors.New("-json and -output - would both print on stdout")
 	case printed && conf.OutputByKey.Get(r.Conf):
 		return errors.New("-outputByKey makes folders, which -output - cannot print")
-	case printed && !slices.Contains([]string{"TextOutputFormat", "LazyOutputFormat", "NullOutputFormat"}, conf.SimpleName(conf.OutputFormat.Get(r.Conf))):
+	case printed && written != "TextOutputFormat" && written != "NullOutputFormat":
 		return errors.New("-output - joins the part files, which is right only for text")
 	}
 	return nil

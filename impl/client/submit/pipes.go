@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/systole/systole/impl/base/conf"
+	"github.com/systole/systole/impl/base/lazy"
+	"github.com/systole/systole/impl/data/compress"
 	"github.com/systole/systole/impl/storage"
 	"github.com/systole/systole/impl/storage/output"
 )
@@ -58,6 +60,8 @@ func (r *Request) outputLocation(ctx context.Context) (storage.Location, error) 
 	return r.resolver.Resolve(r.Output)
 }
 
+var partName = lazy.Regexp(`^part-\d{5,}$`)
+
 // CopyParts writes the part files of a folder to w, in order. It returns the other entries.
 func CopyParts(ctx context.Context, dir storage.Location, w io.Writer) (others []storage.Entry, _ error) {
 	entries, err := dir.List(ctx)
@@ -67,7 +71,7 @@ func CopyParts(ctx context.Context, dir storage.Location, w io.Writer) (others [
 	slices.SortStableFunc(entries, func(a, b storage.Entry) int { return cmp.Compare(len(a.Name), len(b.Name)) })
 	for _, e := range entries {
 		switch {
-		case strings.HasPrefix(e.Name, "part-") && !e.IsDir():
+		case partName().MatchString(strings.TrimSuffix(e.Name, compress.ForPath(e.Name).Extension())) && !e.IsDir():
 			if err == nil {
 				err = copyFile(ctx, w, e)
 			}
