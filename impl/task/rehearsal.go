@@ -45,7 +45,16 @@ func (h *held) sort() {
 }
 
 // runSorted runs the combiner or the reducer, as the job's rehearsal says if it is one.
-func (a *attempt) runSorted(ctx context.Context, s *stage, in record.Reader, out record.Sink) (err error) {
+func (a *attempt) runSorted(ctx context.Context, s *stage, in record.Reader, out record.Sink) error {
+	in, err := a.rehearsed(ctx, s, in)
+	if err != nil {
+		return err
+	}
+	return a.runStage(ctx, s, in, out)
+}
+
+// rehearsed returns what that stage is to read in place of in.
+func (a *attempt) rehearsed(ctx context.Context, s *stage, in record.Reader) (_ record.Reader, err error) {
 	all := &held{order: a.job.sort.Order}
 	switch how := conf.Rehearsal.Get(a.job.conf); {
 	case how == conf.CombinedTwice && s == a.job.combiner:
@@ -61,11 +70,11 @@ func (a *attempt) runSorted(ctx context.Context, s *stage, in record.Reader, out
 			rand.New(rand.NewPCG(1, 1)).Shuffle(len(all.records), func(i, j int) { all.records[i], all.records[j] = all.records[j], all.records[i] })
 		}
 	default:
-		return a.runStage(ctx, s, in, out)
+		return in, nil
 	}
 	if err != nil && err != io.EOF {
-		return err
+		return nil, err
 	}
 	all.sort()
-	return a.runStage(ctx, s, all, out)
+	return all, nil
 }

@@ -130,7 +130,11 @@ func (r Replay) Reduce(ctx context.Context, mapOutputs []string, stdout io.Write
 		return err
 	}
 	defer merger.Close()
-	return a.foreground(ctx, a.job.reducer, &sortedReader{merger: merger, publish: a.tick}, discard{}, stdout)
+	in, err := a.rehearsed(ctx, a.job.reducer, &sortedReader{merger: merger, publish: a.tick})
+	if err != nil {
+		return err
+	}
+	return a.foreground(ctx, a.job.reducer, in, discard{}, stdout)
 }
 
 // foreground runs a stage as runStage does, and shows its output on the way.

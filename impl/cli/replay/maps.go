@@ -21,10 +21,12 @@ func (r *Replay) rerunMaps(ctx context.Context, notes io.Writer) ([]string, erro
 	if err != nil {
 		return nil, err
 	}
-	succeeded := map[int]protocol.AttemptStatus{}
+	succeeded, failures := map[int]protocol.AttemptStatus{}, map[int]int{}
 	for _, a := range attempts {
 		if a.ID.Kind == protocol.Map && a.State == protocol.Succeeded {
 			succeeded[a.ID.Index] = a.AttemptStatus
+		} else if a.ID.Kind == protocol.Map && a.State == protocol.Failed {
+			failures[a.ID.Index]++
 		}
 	}
 	fmt.Fprintf(notes, "systole: running the job's maps again (%d), to rebuild the reduce's input\n", len(r.job.Splits))
@@ -37,6 +39,9 @@ func (r *Replay) rerunMaps(ctx context.Context, notes io.Writer) ([]string, erro
 			defer worker.Release()
 			for i := int(next.Add(1) - 1); i < len(outputs); i = int(next.Add(1) - 1) {
 				was, known := succeeded[i]
+				if policy := r.job.Policy[protocol.Map]; !known && policy.MaxFailuresPercent > 0 && failures[i] >= policy.MaxAttempts {
+					continue // The job went without it, and it may hang again or else succeed.
+				}
 				id := protocol.AttemptID{TaskID: protocol.TaskID{Job: r.job.ID, Kind: protocol.Map, Index: i}, Try: was.ID.Try}
 				path, digest, err := r.rerunMap(ctx, &worker, id)
 				failure, failed := errors.AsType[*task.Failure](err)
