@@ -30,6 +30,7 @@ type profile struct {
 // awsSyntax is that of AWS's own tools, where a secret key may hold a # or end in a backslash.
 var awsSyntax = ini.LoadOptions{
 	InsensitiveKeys: true, AllowNestedValues: true, SpaceBeforeInlineComment: true, IgnoreContinuation: true, PreserveSurroundedQuote: true,
+	ChildSectionDelimiter: "\x00", // A profile a.b inherits nothing from a.
 }
 
 func loadProfile() (profile, error) {

@@ -48,7 +48,8 @@ func TestAProfilesEndpoint(t *testing.T) {
 	const another = "sqs =\n  endpoint_url = http://another.invalid\n"
 	for config, want := range map[string]string{
 		general + another: "general.invalid",
-		own + general:     "own.invalid",
+		general + "services = a.b\n[services a]\n" + own + "[services a.b]\n" + another: "general.invalid",
+		own + general: "own.invalid",
 		general + "services = mine\n[services mine]\n" + own + another: "own.invalid",
 		general + "services = mine\n[services mine]\n" + another:       "general.invalid",
 	} {
