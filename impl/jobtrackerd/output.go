@@ -46,6 +46,7 @@ func faultOf(op jobtracker.OutputOp, err error) jobtracker.OutputFault {
 
 func (d *Daemon) commit(ctx context.Context, epoch protocol.Epoch, work jobtracker.OutputWork) error {
 	w, log := outputWork{OutputWork: work, Epoch: epoch, Elected: d.term != forLife{}}, d.log.With("id", work.Job.ID.String())
+	w.Forgetful = d.opts.Throwaway && !work.Job.Output.Overwrite
 	w.Submitted, w.Recovered = d.recovered[work.Job.ID]
 	switch account, err := proc.AccountFor(ctx, work.Job, conf.Users.Get(d.opts.Conf)); {
 	case work.Op == jobtracker.Setup && !w.Recovered && errors.Is(err, proc.ErrNoAccount):
@@ -68,10 +69,12 @@ type outputWork struct {
 	Epoch     protocol.Epoch
 	// Elected says that a successor may start while this JobTracker lives.
 	Elected bool
+	// Forgetful says that the journal is not synced.
+	Forgetful bool
 }
 
 func (w outputWork) do(ctx context.Context, confirm func(context.Context) error, log *slog.Logger) error {
-	by := storage.Leader{Epoch: w.Epoch}
+	by := storage.Leader{Epoch: w.Epoch, Forgetful: w.Forgetful}
 	if w.Elected {
 		by.Confirm = confirm
 	}

@@ -88,6 +88,9 @@ func (s *staging) Setup(ctx context.Context) error {
 		return err
 	}
 	s.Point("output.setup.after-mark")
+	if s.Forgetful {
+		return nil
+	}
 	return s.syncUp(s.Staging)
 }
 
