@@ -1,3 +1,6 @@
+// No client asks for multipath TCP, and a listener that offers it is slower.
+//go:debug multipathtcp=0
+
 // Systole runs Hadoop Streaming jobs, on one machine or on a cluster.
 package main
 

@@ -130,7 +130,8 @@ func (s *skipper) startAfresh() error {
 	if filepath.Dir(s.output.SideDir()) == s.spec.SpillDir {
 		err = errors.Join(err, owned.RemovePath(s.output.SideDir()))
 	}
-	for dir, kept := range map[string][]os.DirEntry{s.spec.WorkDir: s.furnished, s.spec.TmpDir: nil} {
+	for i, dir := range []string{s.spec.WorkDir, s.spec.TmpDir} {
+		kept := [][]os.DirEntry{s.furnished, nil}[i]
 		if _, notLink := os.Readlink(dir); notLink == nil { // What it leads to is not ours to empty.
 			err = errors.Join(err, os.Remove(dir), os.Mkdir(dir, 0o700))
 		}

@@ -23,9 +23,8 @@ type Spec struct {
 	Maps int
 	// WorkDir is the command's working folder, which holds links to the shipped files.
 	WorkDir string
-	// Settle, if set, is called once the last command has ended. It kills what they
-	// have left running, and reports whether WorkDir is still as it was made.
-	Settle func() (untouched bool)
+	// Untouched, if set, may be asked once the last command has ended whether WorkDir is still as it was made.
+	Untouched func() bool
 	// TmpDir exists, and becomes the command's TMPDIR.
 	TmpDir string
 	// JobDir, if set, is a folder that the job's attempts on this tracker share.

@@ -13,7 +13,7 @@ var uriAsPath = lazy.Regexp(`/(file|hdfs|s3[an]?):/`)
 
 // warnOfStrayOutput looks for side output that will go with the working folder.
 func (a *attempt) warnOfStrayOutput() {
-	if a.spec.Settle != nil && a.spec.Settle() {
+	if a.spec.Untouched != nil && a.spec.Untouched() {
 		return
 	}
 	_ = filepath.WalkDir(a.spec.WorkDir, func(path string, entry fs.DirEntry, err error) error {

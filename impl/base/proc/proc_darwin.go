@@ -55,6 +55,9 @@ func ReapOrphans() {}
 // KillDescendants kills the rest of this process's session.
 func KillDescendants() error { return Mark(os.Getpid()).Kill() }
 
+// Childless is never sure, since orphans go to launchd.
+func Childless() bool { return false }
+
 // Kill kills every process that has the mark.
 func (m Mark) Kill() error {
 	const zombie = 5 // SZOMB in <sys/proc.h>

@@ -41,6 +41,12 @@ func KillDescendants() error {
 	})
 }
 
+// Childless reports that this process has no child, and so, as a reaper, no descendant.
+func Childless() bool {
+	_, isChild := peek(unix.P_ALL, 0)
+	return !isChild
+}
+
 // reapAll reaps the children that have exited, and reports whether any are left.
 func reapAll() bool {
 	for {

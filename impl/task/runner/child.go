@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -64,6 +65,9 @@ func Serve(worker Worker) error {
 		return err
 	}
 	proc.BecomeBatch()
+	if signal.Ignored(syscall.SIGINT) { // as it is in a shell's background, but must not be for scripts
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGINT)
+	}
 	orders := gob.NewDecoder(socket)
 	var first order
 	if err := orders.Decode(&first); err != nil {
@@ -75,10 +79,13 @@ func Serve(worker Worker) error {
 		}
 	}
 
+	reports := newSender[report](socket)
+	_ = reports.send(&report{}) // so that gob has learnt the types before an attempt waits for that
+
 	ctx, hungUp := context.WithCancelCause(context.Background())
 	// The tracker starts an attempt only after the last has ended, so there is always room.
 	attempts := make(chan *umbilical, 1)
-	go func() { hungUp(readOrders(ctx, orders, newSender[report](socket), attempts)) }()
+	go func() { hungUp(readOrders(ctx, orders, reports, attempts)) }()
 	done := make(chan error, 1)
 	go func() { done <- (&child{worker: worker}).work(ctx, attempts) }()
 
@@ -182,23 +189,18 @@ func (c *child) run(u *umbilical) (End, error) {
 	}
 	log := u.openLog()
 	stopReaping := every(reapEvery, proc.ReapOrphans)
-	settle := sync.OnceValue(func() bool {
-		stopReaping()
-		return proc.KillDescendants() == nil && dir.untouched()
-	})
+	// With no process left, an untouched folder stays so.
+	untouched := sync.OnceValue(func() bool { return proc.Childless() && dir.untouched() })
 	end.Result, err = c.worker.Run(u.ctx, task.Spec{
 		Job: a.Job, Launch: a.Launch, Maps: a.Maps, JobDir: a.JobDir, MapOutput: a.MapOutput,
-		WorkDir: a.Dir, Settle: settle, TmpDir: dir.tmpDir(), SpillDir: spillDir(a.Dir), Stderr: log, Key: a.key,
+		WorkDir: a.Dir, Untouched: untouched, TmpDir: dir.tmpDir(), SpillDir: spillDir(a.Dir), Stderr: log, Key: a.key,
 	}, u)
+	stopReaping()
 	end.explain(u.ctx, err)
 
-	if settle() {
+	if err = proc.KillDescendants(); untouched() || dir.untouched() {
 		c.spare = dir
-		end.Logged = log.close()
-		return end, nil
-	}
-	err = proc.KillDescendants()
-	if err := dir.remove(); err != nil {
+	} else if err := dir.remove(); err != nil {
 		// That is no reason to do the work again. The folder goes with its job's.
 		fmt.Fprintf(log, "systole: cannot remove the attempt's folder: %v\n", err)
 	}

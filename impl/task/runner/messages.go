@@ -68,7 +68,7 @@ type order struct {
 	Answer       *eventsAnswer
 }
 
-// A report goes from a runner to the tracker, and has one field set.
+// A report goes from a runner to the tracker. The first is empty, and each of the rest has one field set.
 type report struct {
 	Progress     *protocol.Progress
 	Ready        *commitRequest

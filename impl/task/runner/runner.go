@@ -196,7 +196,7 @@ func (r *runner) supervise() {
 	p.mu.Unlock()
 
 	reports := gob.NewDecoder(started.Socket)
-	for err == nil {
+	for err = reports.Decode(new(report)); err == nil; {
 		var next report
 		if err = reports.Decode(&next); err == nil {
 			err = r.deliver(&next)
