@@ -224,7 +224,7 @@ func TestAMoveEmptiesNoMount(t *testing.T) {
 	r := newRack(t)
 	r.Write("disk/spool/mounted/.keep", "")
 	require.NoError(t, syscall.Mount(r.Path("in"), r.Path("disk/spool/mounted"), "", syscall.MS_BIND, ""))
-	r.fails(r.Start("move", "fs", "-moveFromLocal", "disk/spool", "moved"), "is a mount")
+	r.fails(r.Start("move", "fs", "-moveFromLocal", "disk/spool", "moved"), "Is a mount")
 	require.Len(t, r.Glob("in/*"), 4)
 	require.Len(t, r.Glob("moved/mounted/*"), 4)
 }
