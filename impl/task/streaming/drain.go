@@ -86,7 +86,7 @@ func (p *process) readOutputs(buf []byte) (n int, err error) {
 		p.paced = enlarge(p.stdout[readEnd]) >= pacedPipeSize
 	}
 	p.total += n
-	p.trickle = p.paced && n > 0 && n < min(len(buf), defaultPipeSize/2)
+	p.trickle = p.paced && n > 0 && n < min(len(buf), defaultPipeSize/2) && leisurely(int64(p.total), p.started)
 	return n, err
 }
 

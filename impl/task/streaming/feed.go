@@ -72,7 +72,7 @@ func (p *process) write(block []byte, paced bool) (bool, error) {
 		case err == nil:
 			p.run.Moved()
 			p.written += int64(n)
-			if block = block[n:]; len(block) > 0 && paced {
+			if block = block[n:]; len(block) > 0 && paced && leisurely(p.written, p.started) {
 				time.Sleep(pause)
 			}
 		case errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR):

@@ -25,6 +25,11 @@ const (
 	pause         = time.Millisecond
 )
 
+// leisurely reports whether a pipe that has carried so much since a time can spare a pause. A faster one would stall.
+func leisurely(bytes int64, since time.Time) bool {
+	return bytes/pacedPipeSize <= int64(time.Since(since)/pause)
+}
+
 func (p *pipe) close(end int) {
 	if p[end] >= 0 {
 		_ = unix.Close(p[end])

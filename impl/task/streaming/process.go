@@ -40,6 +40,7 @@ type process struct {
 	stdin, stdout, stderr pipe
 	scanner               stderrScanner
 	drain
+	started time.Time
 
 	// pid is set once the process has started, and until its group has been killed for good.
 	pid atomic.Int64
@@ -116,7 +117,8 @@ func (p *process) start(block []byte, last bool) error {
 		return err
 	}
 	p.pid.Store(int64(pid))
-	p.checked = time.Now()
+	p.started = time.Now()
+	p.checked = p.started
 	if !whole {
 		err = p.startFeeding(block, last)
 	}
