@@ -99,6 +99,8 @@ func TestALinkAtTheTargetCostsNoSource(t *testing.T) {
 		assert.Contains(t, run(t, "-fs", "local", command, "-f", "data", "work").stderr, "are identical", command)
 	}
 	assert.Contains(t, run(t, "-fs", "local", "-getmerge", "data", "work/data/f").stderr, "are identical")
+	require.NoError(t, os.Link("data/f", "twin"))
+	assert.Contains(t, run(t, "-fs", "local", "-cp", "-f", "twin", "work/data/f").stderr, "are identical")
 	ok(t, "-fs", "local", "-getmerge", "data", "data", "data/f")
 	assert.Equal(t, "mine\nmine\n", ok(t, "-fs", "local", "-cat", "data/f"))
 }

@@ -157,6 +157,18 @@ func checkDistinct(source storage.Entry, target storage.Location) error {
 	return nil
 }
 
+// checkLink refuses a link to one of the sources. It would be written through, which empties that before it is read.
+func (sh *shell) checkLink(target storage.Location, sources ...storage.Entry) error {
+	if isOnCluster(target) || target.FS.Flat() {
+		return nil
+	}
+	behind, _ := target.Stat(sh.ctx) // Writing reports the error.
+	if behind.Link && behind.Mode.IsRegular() && slices.ContainsFunc(sources, func(e storage.Entry) bool { return e.ID == behind.ID }) {
+		return errIdentical(target)
+	}
+	return nil
+}
+
 func errIdentical(target storage.Location) error {
 	return errors.New("it and `" + target.Shown + "' are identical")
 }
@@ -181,7 +193,7 @@ func (sh *shell) copyTree(top storage.Entry, topTarget storage.Location) (copied
 		if e.IsDir() {
 			return true, at(target, target.FS.MkdirAll(sh.ctx, target.Path))
 		}
-		if err := checkDistinct(e, target); err != nil { // a link may make them one
+		if err := cmp.Or(checkDistinct(e, target), sh.checkLink(target, e)); err != nil { // a link may make them one
 			return false, at(e.Location, err)
 		}
 		if err := sh.read(e, 0, func(r io.Reader) error { return sh.write(target, r) }); err != nil {

@@ -1,8 +1,8 @@
 package fsshell
 
 import (
+	"fmt"
 	"io"
-	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -79,11 +79,8 @@ func (sh *shell) getmerge(operands []string) error {
 			}
 		}
 	}
-	// A link is written through, which would empty the file behind it before that is read.
-	if behind := realOrSame(target.Path); behind != storage.Join(realOrSame(storage.Dir(target.Path)), path.Base(target.Path)) {
-		if i := slices.IndexFunc(files, func(f storage.Entry) bool { return realOrSame(f.Path) == behind }); i >= 0 {
-			return at(files[i].Location, errIdentical(target))
-		}
+	if err := sh.checkLink(target, files...); err != nil {
+		return fmt.Errorf("a source would be lost: %w", err)
 	}
 	if sh.status != 0 { // a file with pieces missing would pass for whole
 		return nil

@@ -61,8 +61,12 @@ func (sh *shell) removeCopied(copied []storage.Entry) error {
 			continue
 		}
 		// Only a mount is busy, and it says so while it is still full.
-		if e.IsDir() && !e.Link && errors.Is(e.FS.Remove(sh.ctx, e.Path), syscall.EBUSY) {
-			return at(e.Location, errors.New("is a mount, so the source was copied but not removed"))
+		if e.IsDir() && !e.Link {
+			if err := e.FS.Remove(sh.ctx, e.Path); errors.Is(err, syscall.EBUSY) {
+				return at(e.Location, errors.New("is a mount, so the source was copied but not removed"))
+			} else if err != nil && !errors.Is(err, fs.ErrExist) {
+				return at(e.Location, err)
+			}
 		}
 		own = append(own, e)
 	}
