@@ -79,7 +79,7 @@ func (r *Request) ChooseCuts(ctx context.Context, plan *Plan, run Runner) (warni
 	job, err := r.SideJob(ctx, plan, "sample", ranges, func(c *conf.Conf) {
 		conf.Reduces.Set(c, 0)
 		if conf.MapMaxFailuresPercent.Get(c) > 0 {
-			conf.MapMaxFailuresPercent.Set(c, 100) // The share of bad input in a sample says little.
+			conf.MapMaxFailuresPercent.Set(c, max(conf.MapMaxFailuresPercent.Get(c), 99)) // The share of bad input in a sample says little, unless it is all.
 		}
 		conf.SampleKeys.Set(c, min(max(keysPerReduce*parts, minKeys), maxKeys)/len(windows)+1)
 	})
