@@ -40,7 +40,7 @@ type Leader struct {
 	// Confirm returns nil only if no successor had been elected when it was called. It waits
 	// until that is known. It is nil for a JobTracker whose successor starts only after its end.
 	Confirm func(context.Context) error
-	// Forgetful says that nobody will know of the job after a loss of power, so only its published output need survive one.
+	// Forgetful says that nobody takes the job up again after a loss of power, so only its published output need survive one.
 	Forgetful bool
 }
 
