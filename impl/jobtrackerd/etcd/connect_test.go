@@ -194,9 +194,10 @@ func TestCertificates(t *testing.T) {
 	good := newConfig(t, e)
 	good.CAFile, good.CertFile, good.KeyFile = ca, cert, key
 	plain := []string{strings.Replace(e.Members[0].URL, "https", "http", 1)}
+	// etcd rejects a client's certificate after the handshake, so gRPC may see an alert or only a broken pipe.
 	refusals{
 		"signed by unknown authority":      hurried(func(c *Config) { c.CAFile = otherCA }),
-		"connection error":                 hurried(func(c *Config) { c.CertFile, c.KeyFile = otherCert, otherKey }),
+		"https, and the certificates":      hurried(func(c *Config) { c.CertFile, c.KeyFile = otherCert, otherKey }),
 		"and the certificates":             hurried(func(c *Config) { c.CertFile, c.KeyFile = "", "" }),
 		"whether they need https":          hurried(func(c *Config) { c.URLs, c.CAFile, c.CertFile, c.KeyFile = plain, "", "", "" }),
 		"would not use the certificates":   func(c *Config) { c.URLs = plain },
